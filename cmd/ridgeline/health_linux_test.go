@@ -101,8 +101,8 @@ func TestRunReadsHealthFirstAndLast(t *testing.T) {
 	check(t, os.WriteFile("sudo", []byte(sudoAsClock), 0o755))
 	check(t, os.WriteFile(settings, []byte("links=18"), 0o644))
 
-	expectExit(t, 1, "n1 gpu0 had 7 NVLink or xGMI errors during the run", "run --suite health,toy --out first")
-	expectExit(t, 1, "n1 gpu0 logged Xid 74 (an NVLink error) during toy", "report first --out again")
+	expectExit(t, 1, "n1 gpu0: 7 NVLink or xGMI errors during the run", "run --suite health,toy --out first")
+	expectExit(t, 1, "n1 gpu0: Xid 74 (an NVLink error) logged during toy", "report first --out again")
 	run, err := record.Open("first")
 	check(t, err)
 	if first, last := run.Records[0], run.Records[len(run.Records)-1]; first.Params.Text("when") != "start" || last.Params.Text("when") != "end" {
@@ -148,5 +148,5 @@ func TestANodeTooSickToPlanForStillFails(t *testing.T) {
 	os.Unsetenv("CUDA_VISIBLE_DEVICES")
 	cudatest.CompileLibrary(t, filepath.Join(os.Getenv("LD_LIBRARY_PATH"), "libcuda.so.1"), "int cuDriverGetVersion(int *v) { return *(int *)8; }")
 	t.Setenv(nvmltest.Variable, "status=15")
-	expectExit(t, 1, "n1 gpu0 is lost to its driver", "run --quick --out sick")
+	expectExit(t, 1, "n1 gpu0: lost to the driver", "run --quick --out sick")
 }

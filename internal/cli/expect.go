@@ -41,8 +41,8 @@ func (in *invocation) initExpectCommand() *cobra.Command {
 	var tolerance float64
 	command := &cobra.Command{
 		Use:   "expect RUN...",
-		Short: "Write the results of good runs, for --expect to hold later runs to",
-		Long: "Write the results of good runs, for --expect to hold later runs to. A run that failed is refused.\n" +
+		Short: "Write the results of good runs, for --expect to check later runs against",
+		Long: "Write the results of good runs, for --expect to check later runs against. A run that failed is refused.\n" +
 			"With several runs, or a folder of them, each limit allows for the drift between them.",
 		Example: "  ridgeline init expect ridgeline-runs/20260102-150405\n  ridgeline init expect mon tue wed",
 		Args: func(_ *cobra.Command, args []string) error {
@@ -72,7 +72,7 @@ func (in *invocation) initExpectCommand() *cobra.Command {
 		}
 		in.warnOfDrift(baselines)
 		return starter.File{Text: expect.Text(baselines, inventory), Next: []starter.Step{{
-			Say: describeExpectations(baselines, inventory) + " Hold another run to them:", Lines: expectCommands(runs[0], path),
+			Say: describeExpectations(baselines, inventory) + " Check another run against them:", Lines: expectCommands(runs[0], path),
 		}}}, nil
 	})
 }
@@ -99,7 +99,7 @@ func (in *invocation) checkRunsAreGood(runs []record.Run) error {
 		findings := registry.Judge().Findings(run)
 		switch judge.Verdict([]record.Run{run}, findings) {
 		case record.Failed:
-			return fmt.Errorf("%s failed, so it is no standard for other runs: %s", run.Name, findings[0].Summary)
+			return fmt.Errorf("%s failed, so it cannot be a baseline for other runs: %s", run.Name, findings[0].Summary)
 		case record.Incomplete:
 			warnings = append(warnings, run.Name+" is incomplete, so the file may lack some expectations; `ridgeline report` says why")
 		}

@@ -24,7 +24,7 @@ func (in *invocation) initCommand() *cobra.Command {
 		Long:  "Write a starting file, and say what to run next. No file is replaced without --force.",
 		Example: "  ridgeline init cluster --hosts 'gpu[001-256]'                 # nodes that you reach over ssh\n" +
 			"  ridgeline init sbatch --nodes 16 --gpus 8 --partition gpu     # Slurm\n" +
-			"  ridgeline init prolog --expect expect.json                    # drain a sick node before a job starts\n" +
+			"  ridgeline init prolog --expect expect.json                    # drain an unhealthy node before a job starts\n" +
 			"  ridgeline init kubernetes --nodes 16 --image example.com/ridgeline:1",
 		DisableFlagsInUseLine: true,
 		// With an unknown kind, the error should name the kind, and not its flags.

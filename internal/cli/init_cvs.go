@@ -45,7 +45,7 @@ func (in *invocation) initConfigCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	flags := command.Flags()
-	flags.StringVar(&c.InstallDir, "install-dir", "{home}", "the nodes' `folder` that holds perftest, or is to")
+	flags.StringVar(&c.InstallDir, "install-dir", "{home}", "the nodes' `folder` where perftest is, or will be installed")
 	flags.Var(flagvalue.Single("Gbit/s", &c.MinGbit, func(text string) (float64, error) {
 		rate, err := strconv.ParseFloat(text, 64)
 		if err != nil || !(rate >= 0.001 && rate <= 1e5) {

@@ -51,11 +51,11 @@ func (in *invocation) healthCheck(root *cobra.Command, h healthFlags) (check sta
 }
 
 func (in *invocation) initHealthCommands() []*cobra.Command {
-	prolog := &cobra.Command{Use: "prolog", Short: "A Slurm prolog, which drains a sick node before a job starts on it"}
+	prolog := &cobra.Command{Use: "prolog", Short: "A Slurm prolog, which drains an unhealthy node before a job starts on it"}
 	periodic := &cobra.Command{
 		Use:     "healthcheck",
 		Aliases: []string{"health-check", "healthcheckprogram"},
-		Short:   "A HealthCheckProgram for Slurm, which drains a node when it falls sick",
+		Short:   "A HealthCheckProgram for Slurm, which drains a node when it becomes unhealthy",
 	}
 	nhc := &cobra.Command{Use: "nhc", Short: "A check for LBNL's Node Health Check"}
 	return []*cobra.Command{
@@ -97,7 +97,7 @@ func (in *invocation) initInitContainerCommand() *cobra.Command {
 	container := starter.InitContainer{GPUs: 8}
 	command := &cobra.Command{
 		Use:   "init-container",
-		Short: "An init container for Kubernetes, which keeps a pod from starting on a sick node",
+		Short: "An init container for Kubernetes, which keeps a pod from starting on an unhealthy node",
 		Args:  cobra.NoArgs,
 	}
 	flags.addTo(command, true)

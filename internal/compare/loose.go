@@ -114,10 +114,10 @@ func (m *matcher) noteDifferences(before, after *record.Record) {
 		return "a host that is not named"
 	}
 	if before.At.Host != after.At.Host || before.Imported() && after.Imported() && name(before) != name(after) {
-		m.note("%s in the old run is set against %s in the new", name(before), name(after))
+		m.note("%s in the old run is compared with %s in the new", name(before), name(after))
 	}
 	if before.Impl != after.Impl {
-		m.note("%s in the old run is set against %s in the new", before.Impl, after.Impl)
+		m.note("%s in the old run is compared with %s in the new", before.Impl, after.Impl)
 	}
 }
 

@@ -66,7 +66,7 @@ func (m *matcher) byPort() {
 		}
 	}
 	if singles > 0 {
-		m.note("each run has one link at %s, and the two are set against each other", human.Plural(singles, "point"))
+		m.note("each run has one link at %s, and the two are compared", human.Plural(singles, "point"))
 	}
 	if ports > 0 {
 		m.note("the pairings differ, so each port's best result with any partner is compared too (%s)", human.Plural(ports, "result"))

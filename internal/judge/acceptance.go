@@ -86,7 +86,7 @@ func merged(series []record.Run) record.Run {
 	return run
 }
 
-// asPartOfSeries holds a retest to the expectations of the runs before it, as well as its own.
+// asPartOfSeries gives a retest the expectations of the runs before it, as well as its own.
 // If its parent is among those, it no longer answers for the nodes that it left to other retests.
 func asPartOfSeries(run record.Run, earlier []record.Run) record.Run {
 	expected := run.Expected()

@@ -27,7 +27,7 @@ const (
 	scatterSamples = 6
 )
 
-// A peerGroup is the records of one case on one model of device, with the baseline that they are held to.
+// A peerGroup is the records of one case on one model of device, with the baseline that they are compared with.
 type peerGroup struct {
 	record.PeerGroup
 	// inherited marks a baseline from the run that this one retests.

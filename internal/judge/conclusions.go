@@ -132,7 +132,7 @@ func NoiseFinding(g *blame.PeerGroup, subject, remedy string) (f record.Finding,
 	if band > 2.5*g.Tolerance {
 		f = Incomplete("noisy", scatter+", too noisy to tell", remedy)
 	}
-	f.Evidence = []string{fmt.Sprintf("%s: healthy results scatter by %s, so one counts as slow only %s under the median, in place of %s",
+	f.Evidence = []string{fmt.Sprintf("%s: healthy results scatter by %s, so a result counts as slow only at %s under the median, instead of %s",
 		subject, human.Percent(g.Baseline.Scatter), human.Percent(band), human.Percent(g.Tolerance))}
 	return f, true
 }

@@ -53,7 +53,7 @@ func coverageOf(run Run) coverage {
 		switch {
 		case r.Status == record.Skipped, r.Status == record.Error:
 			c.addReason(r.Suite, r.At, r.Reason)
-		case suite.IsCase != nil && !suite.IsCase(r), holds(suite.IsSummary, r):
+		case suite.IsCase != nil && !suite.IsCase(r), matches(suite.IsSummary, r):
 			// Evidence and summaries meet no requirement.
 		case run.suites.isLocal(r.Suite) && busy[r.At]:
 			c.addReason(r.Suite, r.At, "it was busy with other work")
@@ -216,9 +216,9 @@ func untestedRemedy(run Run, g gap) string {
 	case hint != "":
 		return first + " " + hint
 	case kind == record.AMDGPU:
-		return "Only `ridgeline fabric` tests AMD GPUs. --device cpu tests the CPU alone on purpose."
+		return "Only `ridgeline fabric` tests AMD GPUs. To test only the CPU, use --device cpu."
 	case kind == record.AnyGPU:
-		return first + " --device cpu and --suite test less on purpose."
+		return first + " To test less on purpose, use --device cpu or --suite."
 	}
 	return first
 }

@@ -11,7 +11,7 @@ import (
 	"ridgeline/internal/record"
 )
 
-// This file holds a run to an expectations file (--expect). The file has a baseline, with its limit, for each case and model.
+// This file checks a run against an expectations file (--expect). The file has a baseline, with its limit, for each case and model.
 // A baseline's subject is the key that it shares with the records that it applies to.
 
 // The kinds of finding that come from an expectations file.
@@ -20,7 +20,7 @@ const (
 	unmatchedKind = "unmatched-expectations"
 )
 
-// unmetExpectations holds each device to the file's limits. Links and groups are held to them as a whole, by their median:
+// unmetExpectations checks each device against the file's limits. Links and groups are checked as a whole, by their median:
 // which of their parts is slow is for the other rules to say.
 func unmetExpectations(run Run) []record.Finding {
 	if len(run.Expected().Baselines) == 0 {
@@ -31,7 +31,7 @@ func unmetExpectations(run Run) []record.Finding {
 	return slices.Concat(fleet.applyExpectations(applied, checked), missingExpectedGPUs(run), fleet.unmatched(applied, checked))
 }
 
-// unmatchedByAll says what neither a run nor any of its retests held to the expectations.
+// unmatchedByAll says what neither a run nor any of its retests checked against the expectations.
 func unmatchedByAll(run Run, retests []Run) []record.Finding {
 	if len(run.Expected().Baselines) == 0 {
 		return nil
@@ -44,7 +44,7 @@ func unmatchedByAll(run Run, retests []Run) []record.Finding {
 }
 
 // applyExpectations returns a finding for each device or suite that misses its limits.
-// It adds to applied the subject of each expectation that matched a result, and to checked each device that was held to one.
+// It adds to applied the subject of each expectation that matched a result, and to checked each device that was checked against one.
 func (fleet *Fleet) applyExpectations(applied map[string]bool, checked map[record.Place]bool) (findings []record.Finding) {
 	run := fleet.run
 	baselines := map[string]record.Baseline{}
@@ -127,13 +127,13 @@ func missingExpectedGPUs(run Run) []record.Finding {
 		hasGPU[node.Host] = node.GPUs() != nil
 		onBus[node.Host] = hasGPUsOnBus(node) || node.Bus != nil && node.Bus.GrantedBy != ""
 	}
-	// Where some nodes have one, the others are held to them.
+	// Where some nodes have one, the others are compared with them.
 	anyGPU := slices.Contains(slices.Collect(maps.Values(hasGPU)), true)
 	isNarrowed := run.IsRetest() || !asked.hasEveryGPU()
 	if models == nil || anyGPU || len(hasGPU) == 0 || isNarrowed {
 		return nil
 	}
-	f := Unplaced(record.Fail, belowExpected, "", missingGPURemedy+" --device cpu tests the CPU alone on purpose.")
+	f := Unplaced(record.Fail, belowExpected, "", missingGPURemedy+" To test only the CPU, use --device cpu.")
 	for _, host := range slices.Sorted(maps.Keys(hasGPU)) {
 		if !onBus[host] {
 			f.At = append(f.At, record.Place{Host: host})
@@ -174,7 +174,7 @@ func (fleet *Fleet) unmatched(applied map[string]bool, checked map[record.Place]
 		}
 	}
 	if unchecked != nil {
-		evidence = append(evidence, fmt.Sprintf("no expectation was applied to %s, for being busy or of another model",
+		evidence = append(evidence, fmt.Sprintf("no expectation was applied to %s, which were busy or of another model",
 			PlaceList(partition.Unique(unchecked))))
 	}
 	for i, baseline := range run.Expected().Baselines {

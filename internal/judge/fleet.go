@@ -97,12 +97,12 @@ func (fleet *Fleet) peerGroups(wanted func(*record.Record) bool) []*peerGroup {
 
 // hasPeers reports whether the judge compares a record with those of other devices.
 func (fleet *Fleet) hasPeers(r *record.Record) bool {
-	return fleet.run.ofOneDevice(r) && !holds(fleet.run.suite(r.Suite).FindsOwnOutliers, r) && fleet.isComparable(r.At)
+	return fleet.run.ofOneDevice(r) && !matches(fleet.run.suite(r.Suite).FindsOwnOutliers, r) && fleet.isComparable(r.At)
 }
 
 // isComparableLoad reports whether a record is a sustained load that can be compared with those of other devices.
 func (fleet *Fleet) isComparableLoad(r *record.Record) bool {
-	return holds(fleet.run.suite(r.Suite).IsLoad, r) && fleet.isComparable(r.At) && !fleet.Busy[r.At]
+	return matches(fleet.run.suite(r.Suite).IsLoad, r) && fleet.isComparable(r.At) && !fleet.Busy[r.At]
 }
 
 // isComparable reports whether a device can be compared with others.

@@ -89,7 +89,7 @@ func TestExpectationsCatchWhatTheFleetCannot(t *testing.T) {
 		return run
 	}
 	if got := judgetest.Verdicts(expecting(gpuFleet(1, 2, fullSpeed))); got != "" || len(baselines) != len(fleetKernels) {
-		t.Errorf("a sound node, by %d results: %s", len(baselines), got)
+		t.Errorf("a healthy node, by %d results: %s", len(baselines), got)
 	}
 	slow := gpuFleet(1, 2, func(string, string) float64 { return 0.8 })
 	if alone, held := judgetest.Verdicts(slow), judgetest.Verdicts(expecting(slow)); alone != "" ||
@@ -100,7 +100,7 @@ func TestExpectationsCatchWhatTheFleetCannot(t *testing.T) {
 		baselines[i].Model = "B200"
 	}
 	if got := judgetest.Verdicts(expecting(gpuFleet(1, 2, fullSpeed))); got != "fail unmatched-expectations []" {
-		t.Errorf("figures of another model: %s", got)
+		t.Errorf("baselines of another model: %s", got)
 	}
 }
 

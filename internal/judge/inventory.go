@@ -68,7 +68,7 @@ func unusableGPUs(run Run, nodes []record.Node) (findings []record.Finding) {
 			Level: record.Fail, Kind: KindHost, At: []record.Place{{Host: node.Host}},
 			Summary:  fmt.Sprintf("%s: %s, of %d %s", node.Host, human.Plural(len(gpus), "usable GPU"), wanted, where),
 			Evidence: append([]string{"it can use " + human.FirstFew(Map(gpus, withAddress), 16)}, reasons[node.Host]...),
-			Remedy:   missingGPURemedy + " --device names the GPUs to test on purpose.", Reproduce: listGPUs(node.Host),
+			Remedy:   missingGPURemedy + " To test only some GPUs, name them with --device.", Reproduce: listGPUs(node.Host),
 		}
 		// CUDA shows a process one MIG instance, however many GPUs there are.
 		partitioned := slices.ContainsFunc(gpus, func(d record.Device) bool { return strings.Contains(d.Model, " MIG ") })
@@ -112,7 +112,7 @@ type gpuShortage struct {
 	wanted, complete int
 }
 
-// gpuShortages holds each node to the most GPUs that a node of its model has.
+// gpuShortages compares each node with the most GPUs that a node of its model has.
 func gpuShortages(run Run, nodes []record.Node) (shortages []gpuShortage) {
 	if !run.suites.selectionOf(run.Manifest).hasEveryGPU() {
 		return nil

@@ -15,7 +15,7 @@ import (
 
 // This file learns the baselines of an expectations file from good runs.
 
-// Baselines returns what later runs can be held to. A tolerance of 0 means the default for each class of device.
+// Baselines returns what later runs can be checked against. A tolerance of 0 means the default for each class of device.
 // With several runs, each limit also allows for the drift between them. The error says why the runs yield no baseline.
 func (j Judge) Baselines(runs []record.Run, tolerance float64) (baselines []record.Baseline, err error) {
 	var observations []observation
@@ -29,7 +29,7 @@ func (j Judge) Baselines(runs []record.Run, tolerance float64) (baselines []reco
 	deviations := worstDeviations(results / len(runs))
 	for _, ofModel := range partition.By(observations, func(o observation) [2]string { return [2]string{o.Suite, o.Model} }) {
 		runsWithModel := partition.Keys(ofModel, func(o observation) int { return o.run })
-		// A later run cannot be held to a case that only some runs have.
+		// A later run cannot be checked against a case that only some runs have.
 		cases := partition.By(ofModel, observation.Subject)
 		cases = slices.DeleteFunc(cases, func(same []observation) bool { return len(same) < len(runsWithModel) })
 		if len(cases) == 0 {

@@ -65,7 +65,7 @@ func TestOnlyTheCasesOfEveryRunAreExpected(t *testing.T) {
 	other := gpuFleet(1, 2, fullSpeed)
 	other.Records = other.Records[:2]
 	if baselines := baselinesOf(t, judgetest.Judge, gpuFleet(1, 1, fullSpeed), other); len(baselines) != 2 {
-		t.Errorf("%d figures", len(baselines))
+		t.Errorf("%d baselines", len(baselines))
 	}
 	for _, r := range other.Records {
 		r.Params["size"] = 2048

@@ -22,7 +22,7 @@ func missingCases(run Run) (findings []record.Finding) {
 	var devices []suitePlace
 	for i := range run.Records {
 		r := &run.Records[i]
-		counts := run.ofOneDevice(r) || holds(run.suite(r.Suite).IsLoad, r)
+		counts := run.ofOneDevice(r) || matches(run.suite(r.Suite).IsLoad, r)
 		if r.Status == record.Skipped || !counts || !run.IsGPU(r.At.Device) {
 			continue
 		}

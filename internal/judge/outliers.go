@@ -216,7 +216,7 @@ func (fleet *Fleet) slowDevice(device deviceResults, n noise) []record.Finding {
 	default:
 		f = AsIncomplete(f, "unconfirmed")
 		f.Summary += " (may be noise)"
-		f.Remedy = "Measure it again with nothing else running. `ridgeline run --retest` holds it to the same baseline."
+		f.Remedy = "Measure it again with nothing else running. `ridgeline run --retest` uses the same baseline."
 	}
 	return []record.Finding{f}
 }

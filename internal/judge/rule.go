@@ -55,14 +55,14 @@ func wrongResults(run Run) []record.Finding {
 			if r.Status != record.Wrong || r.Peer != nil && (run.suites.isGroup(r.Suite) || run.suites.isPairs(r.Suite)) {
 				return ""
 			}
-			if holds(run.suite(r.Suite).FindsOwnCulprit, r) {
+			if matches(run.suite(r.Suite).FindsOwnCulprit, r) {
 				return ""
 			}
 			return cmp.Or(r.Reason, "failed verification")
 		},
 		Symptom: WrongSymptom,
 		Remedy: "Run it again, here and on a device like it. If only this one is wrong, take it out of service; " +
-			"if all are wrong alike, suspect the driver, the library or Ridgeline's kernel.",
+			"if all give the same wrong result, suspect the driver, the library or Ridgeline's kernel.",
 	}.Apply(run)
 }
 

@@ -35,7 +35,7 @@ func (j Judge) Scope(runs []record.Run, findings []record.Finding) (limits []str
 		limits = append(limits, "each run judged by itself")
 	}
 	if slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Kind == KindUngated }) {
-		limits = append(limits, "nothing gated the links' bandwidth")
+		limits = append(limits, "no threshold for the links' bandwidth")
 	}
 	return slices.DeleteFunc(partition.Unique(limits), func(limit string) bool { return limit == "" })
 }

@@ -81,7 +81,7 @@ func (fleet *Fleet) LoadShortfalls() (slow []Shortfall) {
 // shortfalls returns the group's records that miss its baseline.
 func (fleet *Fleet) shortfalls(group *peerGroup) (slow []Shortfall) {
 	metric := fleet.run.metricOf(group.Baseline)
-	against := fmt.Sprintf("where the baseline of %d is %s", len(group.Records), metric.Format(group.Median))
+	against := fmt.Sprintf("where the median of %d peers is %s", len(group.Records), metric.Format(group.Median))
 	if group.inherited {
 		against = "where the baseline of the run that failed is " + metric.Format(group.Median)
 	}

@@ -50,7 +50,7 @@ func noisyFleet(run Run, groups []*peerGroup) []record.Finding {
 		"Stop other work on the nodes, and compare the GPUs' clocks, power limits and cooling.")
 	for _, g := range wide {
 		metric := run.metricOf(g.Baseline)
-		f.Evidence = append(f.Evidence, fmt.Sprintf("%s: the baseline is %s, and only under %s would be an outlier",
+		f.Evidence = append(f.Evidence, fmt.Sprintf("%s: the baseline is %s, and an outlier would have to be under %s",
 			run.Describe(*g.Records[0]), metric.Format(g.Median), metric.Format(g.Limit)))
 	}
 	f.Affects = partition.Keys(wide[0].Records, PlaceOf)

@@ -83,7 +83,7 @@ const (
 	orderLast
 )
 
-// holds applies an optional predicate, which is false if it is not set.
-func holds(predicate func(*record.Record) bool, r *record.Record) bool {
+// matches applies an optional predicate, which is false if it is not set.
+func matches(predicate func(*record.Record) bool, r *record.Record) bool {
 	return predicate != nil && predicate(r)
 }

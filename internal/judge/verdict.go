@@ -65,7 +65,7 @@ type HostVerdicts map[string]HostVerdict
 // IsNamed reports whether a host is known. It is not for a log that names none.
 func IsNamed(host string) bool { return host != "" && host != record.Unknown }
 
-// mark gives a host the state, unless it has a graver one already.
+// mark gives a host the state, unless it has a more severe one already.
 func (v HostVerdicts) mark(host string, state HostState, why string) {
 	if old, known := v[host]; IsNamed(host) && (!known || state > old.State) {
 		v[host] = HostVerdict{state, why}

@@ -45,7 +45,7 @@ func (e *Expectations) SetThresholds(thresholds []Threshold, verify bool) {
 	e.UngatedReason = ""
 	if !verify {
 		e.Thresholds = nil
-		e.UngatedReason = "verify_bw is off in the config, so no point is gated by its expected_results"
+		e.UngatedReason = "verify_bw is off in the config, so its expected_results are not checked"
 	}
 }
 

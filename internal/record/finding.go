@@ -19,7 +19,8 @@ type Finding struct {
 	// At lists what is blamed, and nothing else.
 	At []Place `json:"at"`
 	// Affects lists the places where the run is incomplete, without blaming them. If it is empty, the whole run is affected.
-	Affects   []Place  `json:"affects,omitempty"`
+	Affects []Place `json:"affects,omitempty"`
+	// Summary is one line with the part, its measurement and what was expected: "node2 mlx5_3: 96 Gbit/s receiving, peers 390".
 	Summary   string   `json:"summary"`
 	Evidence  []string `json:"evidence"`
 	Remedy    string   `json:"remedy"`

@@ -28,7 +28,7 @@ const (
 	LatencyMax = "lat_max_us"
 	LatencyDev = "lat_stdev_us"
 	LatencyP99 = "lat_p99_us"
-	// These metrics hold the user's threshold. A record that has neither is held to no threshold.
+	// These metrics hold the user's threshold. A record that has neither has no threshold.
 	ExpectedGBits   = "expected_gbit_s"
 	ExpectedLatency = "expected_lat_avg_us"
 	// CeilingGBits is the most that the link can carry. It is the sum of both directions if the result is.
@@ -62,7 +62,8 @@ func (r *Record) SetProblem(problem, remedy string) {
 	r.Reason = problem
 	if remedy == "" {
 		return
-	} else if r.Details == nil {
+	}
+	if r.Details == nil {
 		r.Details = map[string]string{}
 	}
 	r.Reason += ". " + remedy
@@ -78,22 +79,24 @@ func (r *Record) LinkValue() (value float64, measured bool) {
 }
 
 // Threshold is the user's limit on the LinkValue.
-func (r *Record) Threshold() (limit float64, gated bool) {
+func (r *Record) Threshold() (limit float64, hasThreshold bool) {
 	return r.byKind(ExpectedGBits, ExpectedLatency)
 }
 
+// byKind returns the first of two metrics for a bandwidth test, and the second for a latency test.
 func (r *Record) byKind(bandwidth, latency string) (value float64, present bool) {
+	name := bandwidth
 	if IsLatency(r.Case) {
-		bandwidth = latency
+		name = latency
 	}
-	value, present = r.Metrics[bandwidth]
+	value, present = r.Metrics[name]
 	return value, present
 }
 
 // MissesThreshold reports whether a link's result is worse than the user's threshold. A result equal to it passes.
 func (r *Record) MissesThreshold() bool {
-	limit, gated := r.Threshold()
-	if !gated || r.Status != OK {
+	limit, hasThreshold := r.Threshold()
+	if !hasThreshold || r.Status != OK {
 		return false
 	}
 	value, _ := r.LinkValue()

@@ -70,7 +70,7 @@ func (r *Run) readManifest(path string) error {
 		}
 	}
 	if err != nil {
-		r.AddDamage(fmt.Sprintf("%v; going by the records alone", textfile.Cannot("read", path, err)))
+		r.AddDamage(fmt.Sprintf("%v; using the records alone", textfile.Cannot("read", path, err)))
 	}
 	return nil
 }

@@ -40,8 +40,8 @@ var outcomeStyles = [...]struct {
 	compare.Unchanged:    {heading: "Unchanged", tally: "unchanged", tone: view.Plain},
 }
 
-const regressionLegend = "A regression is worse by more than %.3g%%, with an interval that leaves out 0. " +
-	"The intervals take in the drift between runs, and hold for all the changes at once, with 95%% confidence."
+const regressionLegend = "A regression is worse by more than %.3g%%, with an interval that excludes 0. " +
+	"The intervals include the drift between runs, and hold for all the changes at once, with 95%% confidence."
 
 const noiseRemedy = "More runs measure the drift, and narrow the intervals: ridgeline compare OLD1 OLD2 OLD3 --vs NEW1 NEW2 NEW3"
 

@@ -134,7 +134,7 @@ func (c *runCoverage) expectationsNote() string {
 	if n == 0 && c.run.Manifest.Subcommand() == "run" {
 		return "No expectations file was given, so a fault that every device shares may pass."
 	}
-	return view.UnlessZero(n, "The run was also held to "+human.Plural(n, "expectation")+".")
+	return view.UnlessZero(n, "The run was also checked against "+human.Plural(n, "expectation")+".")
 }
 
 func coverageSections(in Input, coverage *Coverage) (sections []view.Section) {

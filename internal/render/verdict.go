@@ -75,7 +75,7 @@ func culpritSentence(parts, unplaced int) string {
 	if parts == 1 {
 		bad = "1 part is bad"
 	}
-	return human.Join(", and ", bad, view.WrapUnlessEmpty("", pluralUnlessZero(unplaced, "failure"), " cannot be put down to one part"))
+	return human.Join(", and ", bad, view.WrapUnlessEmpty("", pluralUnlessZero(unplaced, "failure"), " cannot be traced to one part"))
 }
 
 // Scope says how the runs tested less than the machines have, or is "".

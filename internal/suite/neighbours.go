@@ -29,7 +29,7 @@ func IsMemoryHeld(gpu device.Info) bool {
 
 // DescribeBusy says that others took a share of a device's time.
 func DescribeBusy(name string, share float64) string {
-	return fmt.Sprintf("%s was busy: someone else's work took %s of its time", name, human.Percent(share))
+	return fmt.Sprintf("%s was busy: another process took %s of its time", name, human.Percent(share))
 }
 
 // MarkNeighbours notes in a GPU's good records that another process is working on it. They then neither blame the card nor pass it.

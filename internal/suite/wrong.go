@@ -29,7 +29,7 @@ type WrongResult struct {
 	// Bits returns a hash of the last result. Repeat computes the result again from the same inputs.
 	Bits   func() (string, error)
 	Repeat func() error
-	// CrossCheck runs a plainer kernel, the baseline or the vendor's, on those inputs. It is nil where there is none.
+	// CrossCheck runs a simpler kernel, the baseline or the vendor's, on those inputs. It is nil where there is none.
 	CrossCheck func() (right bool, err error)
 }
 
@@ -48,16 +48,16 @@ func (w WrongResult) Classify() (record.Status, string) {
 	}
 	untested := "Ridgeline's kernel has not been tested on the " + w.Device.Model + ", and gives the same wrong bits each time"
 	if w.CrossCheck == nil {
-		return record.Error, untested + "; there is no plainer kernel to confirm it, so the card is not blamed: " + w.Reason
+		return record.Error, untested + "; there is no simpler kernel to confirm it, so the card is not blamed: " + w.Reason
 	}
 	right, err := w.CrossCheck()
 	switch {
 	case err != nil:
-		return record.Error, untested + "; no plainer kernel could confirm it (" + err.Error() + "), so the card is not blamed: " + w.Reason
+		return record.Error, untested + "; no simpler kernel could confirm it (" + err.Error() + "), so the card is not blamed: " + w.Reason
 	case right:
-		return record.Error, untested + "; a plainer kernel is right, so this is our error and not the card's: " + w.Reason
+		return record.Error, untested + "; a simpler kernel is right, so this is our error and not the card's: " + w.Reason
 	}
-	return record.Wrong, w.Reason + "; a plainer kernel is wrong too"
+	return record.Wrong, w.Reason + "; a simpler kernel is wrong too"
 }
 
 // repeatsExactly reports whether every repeat gives the same bits as the first launch.

@@ -77,7 +77,7 @@ func ReadConfig(path string, c Cluster, runDir string) (Config, error) {
 	}
 	switch {
 	case config.InstallDir == "":
-		ibperf.fail("ibperf.install_dir is blank; give the folder that holds perftest, or is to")
+		ibperf.fail("ibperf.install_dir is blank; give the folder where perftest is, or will be installed")
 	case len(config.Sizes) == 0:
 		ibperf.fail("ibperf.msg_size_list is empty")
 	case len(config.QPs) == 0 && len(config.BandwidthTests) > 0:

@@ -67,7 +67,7 @@ func read(path string, suites []string) (*record.Expectations, error) {
 		return nil, fmt.Errorf(`%.40q would be ignored: what a node must have belongs in "inventory": {...}`, key)
 	}
 	if err != nil || len(file.Baselines) == 0 && inventory.IsZero() {
-		return nil, errors.New("it has no list of figures and no inventory; `ridgeline init expect RUN` writes one")
+		return nil, errors.New("it has no baselines, under the key \"figures\", and no inventory; `ridgeline init expect RUN` writes one")
 	}
 	if file.Schema > record.Schema {
 		return nil, fmt.Errorf("it has schema %d, and this version reads up to %d", file.Schema, record.Schema)

@@ -49,7 +49,7 @@ func TestAFileThatCouldGateNothingIsRefused(t *testing.T) {
 	good := string(Text([]record.Baseline{triad}, record.ExpectedInventory{}))
 	for text, want := range map[string]string{
 		"":                             "it is empty",
-		`{"figures": []}`:              "no list of figures",
+		`{"figures": []}`:              "it has no baselines",
 		`{"inventory": {}}`:            "no inventory",
 		`{"inventory": {"gpu": 8}}`:    `inventory: unknown field "gpu"`,
 		`{"inventory": {"gpus": "8"}}`: "inventory: its gpus cannot be a string",

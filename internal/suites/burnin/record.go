@@ -162,7 +162,7 @@ func (s *session) summary(h history, stopped error) record.Record {
 	if all.neighbours > 0 {
 		r.Details[record.DetailNeighbours] = strconv.Itoa(all.neighbours)
 	}
-	contention := fmt.Sprintf("someone else's work ran on it for %s s of %s s",
+	contention := fmt.Sprintf("another process ran on it for %s s of %s s",
 		human.Number(all.contended.Seconds()), human.Number(all.elapsed.Seconds()))
 	if all.busy() {
 		r.Details[record.DetailBusy] = contention

@@ -154,7 +154,7 @@ func TestBusyDeviceAndLowMemoryAreReported(t *testing.T) {
 	expectMetrics(t, measureOn(gpu, caseOn(gpu, results.SharedMemory, 8<<10), detectContention), 1, record.GBytes)
 	gpu.taken = []float64{0.5, 0.4}
 	expectFailure(t, measureOn(gpu, caseOn(gpu, results.SharedMemory, 8<<10), detectContention)[0],
-		record.Error, "cuda:0 was busy: someone else's work took 40%")
+		record.Error, "cuda:0 was busy: another process took 40%")
 
 	r := measureOn(cpu, caseOn(cpu, results.L1, 16<<10), func(device.Device) contention { return contention{busy: "cpu was busy"} })[0]
 	if r.Status != record.OK || !slices.Contains(r.Labels, record.LabelBusy) || r.Details[record.DetailBusy] == "" {

@@ -169,11 +169,11 @@ func TestWrongTunedKernelOnUntestedGPUIsNotAHardwareFault(t *testing.T) {
 	}
 	gemv := unifiedOn(gpu, "gemv", 64)
 	banks := caseOn(gpu, results.BankConflict, 0)
-	expectFailure(t, measureOn(gpu, gemv, noContention)[0], record.Wrong, "a plainer kernel is wrong too")
+	expectFailure(t, measureOn(gpu, gemv, noContention)[0], record.Wrong, "a simpler kernel is wrong too")
 	gpu.tunedOnly = true
 	expectFailure(t, measureOn(gpu, gemv, noContention)[0], record.Error, "our error")
-	expectFailure(t, measureOn(gpu, banks, noContention)[0], record.Error, "no plainer kernel")
-	expectFailure(t, measureOn(gpu, caseOn(gpu, results.LatencyCurve, 0), noContention)[0], record.Error, "no plainer kernel")
+	expectFailure(t, measureOn(gpu, banks, noContention)[0], record.Error, "no simpler kernel")
+	expectFailure(t, measureOn(gpu, caseOn(gpu, results.LatencyCurve, 0), noContention)[0], record.Error, "no simpler kernel")
 	step = 1
 	expectFailure(t, measureOn(gpu, gemv, noContention)[0], record.Wrong, "different bits")
 	expectFailure(t, measureOn(gpu, banks, noContention)[0], record.Wrong, "different bits")

@@ -48,7 +48,7 @@ func printPlan(ctx context.Context, session suite.Session, request Request) erro
 	}
 	preview := request.Preview(schedule)
 	for _, t := range preview.Unused {
-		session.Warn(fmt.Sprintf("the threshold for %v matches no point, so it gates nothing", t))
+		session.Warn(fmt.Sprintf("the threshold for %v matches no test, so it is not checked", t))
 	}
 	if session.Options().JSON {
 		return json.NewEncoder(session.Stdout()).Encode(preview)

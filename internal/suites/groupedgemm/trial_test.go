@@ -282,7 +282,7 @@ func TestWrongTunedKernelOnUntestedGPUIsNotAHardwareFault(t *testing.T) {
 	}{
 		{[]Entry{ours}, record.Error, "our error"},
 		{[]Entry{mx}, record.Error, "our error"},
-		{[]Entry{ours, library}, record.Wrong, "a plainer kernel is wrong too"},
+		{[]Entry{ours, library}, record.Wrong, "a simpler kernel is wrong too"},
 	} {
 		d, planned := newScriptedDevice(t)
 		planned.Entries = c.idle[:1]

@@ -66,10 +66,10 @@ func TestWrongTunedKernelOnUntestedGPUIsNotAHardwareFault(t *testing.T) {
 		reason string
 	}{
 		{fakeGPU{d, a100, tunedOnly}, cases, record.Error, "our error"},
-		{fakeGPU{d, a100, always}, cases, record.Wrong, "a plainer kernel is wrong too"},
+		{fakeGPU{d, a100, always}, cases, record.Wrong, "a simpler kernel is wrong too"},
 		{fakeGPU{d, a100, varies}, cases, record.Wrong, "different bits"},
 		{fakeGPU{d, a100, dies}, cases, record.Wrong, "fell off the bus"},
-		{fakeGPU{d, a100, always}, ceilings[:1], record.Error, "no plainer kernel"},
+		{fakeGPU{d, a100, always}, ceilings[:1], record.Error, "no simpler kernel"},
 		{fakeGPU{d, "NVIDIA H100 80GB HBM3", tunedOnly}, cases, record.Wrong, "got"},
 	} {
 		for _, each := range c.cases {

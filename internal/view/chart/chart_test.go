@@ -14,7 +14,7 @@ func TestChartsOfExtremeValuesDrawInThePagesColours(t *testing.T) {
 		"range from zero": Sweep{Logarithmic: true, Lines: []Line{{Samples: fromZero}}},
 		"one sample":      Sweep{OverBytes: true, Lines: []Line{{Samples: []Sample{{X: 3, Y: 1}}}}},
 		"one moment":      Timeline{Traces: []Trace{{Runs: [][]Sample{{{X: 1, Y: 1}}}}}},
-		"wide ladder":     Hierarchy{Levels: []Level{{Seconds: wide, Bandwidth: wide, From: -1}}},
+		"wide hierarchy":  Hierarchy{Levels: []Level{{Seconds: wide, Bandwidth: wide, From: -1}}},
 		"wide roofline":   Roofline{Bandwidth: []Roof{{Label: "DRAM", Rate: 1e9}}, Problems: []Problem{{Label: "gemm", Marks: marks}}},
 		"one ratio": Ratios{
 			Rows:   []string{"row"},

@@ -43,10 +43,10 @@ func wrongPeerCopies(run judge.Run) (findings []record.Finding) {
 	return findings
 }
 
-// maxSuspects is the most GPUs of a node that are taken to spoil copies independently of each other.
+// maxSuspects is the most GPUs of a node that are taken to corrupt copies independently of each other.
 const maxSuspects = 2
 
-// explainPairs takes one node's wrong pairs. One bad GPU spoils the copies of all its peers, so a GPU is blamed alone
+// explainPairs takes one node's wrong pairs. One bad GPU corrupts the copies of all its peers, so a GPU is blamed alone
 // if it is in several pairs, or was wrong in another load too. A pair that no such GPU explains is blamed at both ends.
 func explainPairs(run judge.Run, all []wrongPair, wrongAlone map[record.Place]bool) (findings []record.Finding) {
 	for pairs := all; len(pairs) > 0; {
@@ -155,7 +155,7 @@ func slowCopies(run judge.Run) (findings []record.Finding) {
 // withoutSlowedPeers leaves out the GPUs whose peer copies are slow because a far slower GPU of their node is among their peers.
 func withoutSlowedPeers(slow []record.Record) []record.Record {
 	return partition.Filter(slow, func(r record.Record) bool {
-		holdsItBack := func(other record.Record) bool { return other.At.Host == r.At.Host && loadRate(other) < loadRate(r)/2 }
-		return r.Case != BurnPeerCopy || !slices.ContainsFunc(slow, holdsItBack)
+		slowsIt := func(other record.Record) bool { return other.At.Host == r.At.Host && loadRate(other) < loadRate(r)/2 }
+		return r.Case != BurnPeerCopy || !slices.ContainsFunc(slow, slowsIt)
 	})
 }

@@ -9,14 +9,14 @@ import (
 	"ridgeline/internal/record"
 )
 
-// This file holds a burn-in's GEMM and memory test to floors.
+// This file checks a burn-in's GEMM and memory test against floors.
 // A floor is the least that a healthy GPU of its model reaches, and so needs no other GPU to compare with.
 
 // sustainedShare is the share of a floor that a load must reach.
 // It is under 1 because the load runs hot, beside the node's other GPUs, and checks its results as it goes.
 const sustainedShare = 0.8
 
-// loadsBelowFloor holds each steady load to the floor of its model of GPU. It leaves out the GPUs that have failed beside their peers.
+// loadsBelowFloor checks each steady load against the floor of its model of GPU. It leaves out the GPUs that have failed beside their peers.
 func loadsBelowFloor(run judge.Run, amongPeers []record.Finding) (findings []record.Finding) {
 	fleet := judge.NewFleet(run)
 	named := map[record.Place]bool{}
@@ -49,7 +49,7 @@ func loadsBelowFloor(run judge.Run, amongPeers []record.Finding) (findings []rec
 			f = judge.AsIncomplete(f, "busy")
 		case trust == gpumodel.Unmeasured && share >= judge.GrossShare:
 			f.Summary += judge.UnprovenKernel
-			f.Remedy = "`ridgeline roofline` holds the vendor's kernels to the floor too."
+			f.Remedy = "`ridgeline roofline` checks the vendor's kernels against the floor too."
 			f = judge.AsIncomplete(f, "unconfirmed")
 		}
 		findings = append(findings, f)

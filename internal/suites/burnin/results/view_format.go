@@ -57,7 +57,7 @@ func loadNote(r record.Record) string {
 func coolDownText(r record.Record) string {
 	took := view.MetricText(r, DurationS, func(seconds float64) string { return human.Number(seconds) + " s" })
 	if r.Details[DetailCooled] == "unknown" {
-		return "rested " + took + ", with no temperature to go by"
+		return "rested " + took + ", with no temperature reading"
 	}
 	return "rested " + took + view.WrapUnlessEmpty(", to ", view.MetricText(r, record.TemperatureC, view.WholeUnits("°C")), "")
 }

@@ -12,7 +12,7 @@ import (
 	"ridgeline/internal/record"
 )
 
-// This file holds the all-reduce within each node to a floor: the least bus bandwidth that a healthy node with such GPUs reaches.
+// This file checks the all-reduce within each node against a floor: the least bus bandwidth that a healthy node with such GPUs reaches.
 // It needs no other node to compare with. NVLS is NCCL's all-reduce in the NVSwitches, which is faster than a ring.
 
 const (
@@ -26,7 +26,7 @@ const (
 )
 
 // isNodeAllReduce reports whether a record is a large sum over the NVLinks of one node.
-// Another tool's log is not held to a floor, since it does not show NCCL's settings.
+// Another tool's log is not compared with a floor, since it does not show NCCL's settings.
 func isNodeAllReduce(r *record.Record) bool {
 	if r.Suite != Name || r.Case != "all_reduce" || r.Impl != "nccl" || r.Status != record.OK || r.Imported() {
 		return false
@@ -41,7 +41,7 @@ func isNodeAllReduce(r *record.Record) bool {
 
 func isForFloors(r record.Record) bool { return r.Details[DetailPurpose] == ForFloors }
 
-// slowNodes holds the all-reduce within each node to the floor of its GPUs.
+// slowNodes checks the all-reduce within each node against the floor of its GPUs.
 func slowNodes(run judge.Run) (findings []record.Finding) {
 	var calls []*record.Record
 	for i := range run.Records {

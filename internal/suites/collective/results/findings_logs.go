@@ -115,7 +115,7 @@ func (l logAnalysis) slowEndpoints() []record.Finding {
 		example := slices.Concat(c.Slow, c.Failed)[0]
 		kind := judge.KindHost
 		summary := fmt.Sprintf("%v: %s", c.At[0], logSymptom(c))
-		remedy := "Test its links one by one with `ridgeline fabric`, which tells a port from the node. " +
+		remedy := "Test its links one by one with `ridgeline fabric`, which shows whether one port or the whole node is slow. " +
 			"Then check its GPUs' PCIe links, ACS, driver and firmware against a healthy node's."
 		if nodes, _ := example.Params.Int("nodes"); example.Peer == nil && nodes > 1 {
 			kind = blame.Unresolved

@@ -30,7 +30,7 @@ type bridgedNode struct {
 
 func (n *bridgedNode) linked() int { return len(n.layout.island) - len(n.unlinked) }
 
-// baseline names the nodes that are built like this one, and has the count that they are held to.
+// baseline names the nodes that are built like this one, and has the count that they are compared with.
 func (n *bridgedNode) baseline() record.Baseline {
 	b := n.subject("bridges")
 	b.Params["kind"] = fmt.Sprint("bridges among ", len(n.layout.island))
@@ -50,7 +50,7 @@ func (n *bridgedNode) want(count int, confirmed bool, why string) {
 	}
 }
 
-// bridgedNodes returns the nodes that may have bridges, each with the count that it is held to.
+// bridgedNodes returns the nodes that may have bridges, each with the count that it is compared with.
 // It leaves out those whose layout alone shows which pairs need NVLink.
 func bridgedNodes(run judge.Run, groups []nodePairs) (nodes []*bridgedNode) {
 	for _, g := range groups {
@@ -70,17 +70,17 @@ func bridgedNodes(run judge.Run, groups []nodePairs) (nodes []*bridgedNode) {
 		most := slices.Max(judge.Map(peers, (*bridgedNode).linked))
 		complete := len(partition.Filter(peers, func(n *bridgedNode) bool { return n.linked() == most }))
 		for _, n := range peers {
-			n.want(int(inherited[n.baseline().Subject()]), true, "the run that failed showed that more of them should")
-			n.want(most, 2*complete >= len(peers), fmt.Sprintf("%d do in %d of the %d nodes like it", most, complete, len(peers)))
-			n.holdToOwnCards()
+			n.want(int(inherited[n.baseline().Subject()]), true, "the run that failed showed that more of them should have it")
+			n.want(most, 2*complete >= len(peers), fmt.Sprintf("%d have it in %d of its %d peer nodes", most, complete, len(peers)))
+			n.expectPairedCards()
 		}
 	}
 	return nodes
 }
 
-// holdToOwnCards expects every card of a whole server to be bridged in twos, if at least half of them are.
+// expectPairedCards expects every card of a whole server to be bridged in twos, if at least half of them are.
 // Workstations often have a bridge on only some cards, and a subset of a node may split a pair.
-func (n *bridgedNode) holdToOwnCards() {
+func (n *bridgedNode) expectPairedCards() {
 	cards := len(n.layout.island)
 	isWholeServer := gpumodel.PlatformOf(n.from).Name != "" && cards == n.gpus
 	inTwos := slices.Max(slices.Collect(maps.Values(n.layout.sizes))) == 2
@@ -100,7 +100,7 @@ func bridgeFindings(run judge.Run, groups []nodePairs) (findings []record.Findin
 			Summary:  judge.Summary(n.unlinked, "no NVLink bridge; %d of the node's GPUs have one, expected %d", n.linked(), n.wanted),
 			Evidence: []string{fmt.Sprintf("%d of its %d GPUs have NVLink, and %s", n.linked(), len(n.layout.island), n.why)},
 			Remedy: "nvidia-smi nvlink -s shows which links are up. Reseat or replace the bridge. " +
-				"If the node was built so, test it apart from the rest, with --device naming either the bridged cards or the others.",
+				"If that is by design, test it apart from the rest, with --device naming either the bridged cards or the others.",
 		}
 		if !n.confirmed {
 			f.Summary += judge.Unconfirmed

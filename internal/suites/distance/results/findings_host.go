@@ -13,7 +13,7 @@ import (
 )
 
 // This file judges copies of pinned memory between a GPU and the host.
-// A copy is held to the rate of its PCIe path, and to its peers: the same copy on GPUs of the same model and path.
+// A copy is compared with the rate of its PCIe path, and to its peers: the same copy on GPUs of the same model and path.
 // Near memory is on the GPU's own NUMA node, and far memory on another.
 // A path is hidden where the links above the card cannot be read, as in a virtual machine.
 
@@ -36,7 +36,7 @@ const (
 	farMemoryOnNarrowPath, farMemoryOnUnknownLink = 0.6, 0.35
 )
 
-// A hostCopy is a record of pinned copies between a GPU and the host, with what it is held to. Rates are in GB/s, and 0 if unknown.
+// A hostCopy is a record of pinned copies between a GPU and the host, with what it is compared with. Rates are in GB/s, and 0 if unknown.
 type hostCopy struct {
 	*record.Record
 	metrics Metrics
@@ -84,7 +84,7 @@ func isPinnedCopy(r *record.Record) bool {
 	return r.Params.Text(ParamMemory) == Pinned || r.Metrics[LinkGBytes] > 0
 }
 
-// hostCopies gives each pinned copy its peers. A retest is also held to those of the run that failed.
+// hostCopies gives each pinned copy its peers. A retest is also compared with those of the run that failed.
 func hostCopies(run judge.Run, models map[record.Place]string) (copies []*hostCopy) {
 	for i := range run.Records {
 		if r := &run.Records[i]; isPinnedCopy(r) {

@@ -11,7 +11,7 @@ import (
 	"ridgeline/internal/record"
 )
 
-// This file decides what each pair of GPUs is held to: its node's other pairs, those of other nodes, and a floor.
+// This file decides what each pair of GPUs is compared with: its node's other pairs, those of other nodes, and a floor.
 
 // A pair is slow under these shares of its baseline. Pairs on NVLink are within a few percent of each other.
 // Those on PCIe vary with the switches and sockets on their path.
@@ -118,7 +118,7 @@ type pairSet struct {
 	fleet record.Baseline
 }
 
-// pairSets returns the sets of every node. A retest is also held to the baselines of the run that failed.
+// pairSets returns the sets of every node. A retest is also compared with the baselines of the run that failed.
 func pairSets(run judge.Run, groups []nodePairs, copies []*hostCopy) (sets []*pairSet) {
 	hostLinks := map[record.Place]*hostCopy{}
 	for _, c := range copies {

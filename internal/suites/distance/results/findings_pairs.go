@@ -15,7 +15,7 @@ import (
 
 // This file reports slow copies between the GPUs of a node, and blames the node, one GPU, or the path between two.
 
-// A slowPair is a record of copies from one GPU to another, and what it was held to.
+// A slowPair is a record of copies from one GPU to another, and what it was compared with.
 type slowPair struct {
 	*record.Record
 	// baseline is the rate of its peers, or 0 where none is left. floor is set where limit comes from that instead.

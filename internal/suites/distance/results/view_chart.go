@@ -40,11 +40,11 @@ func (h hierarchy) chart() chart.Hierarchy {
 	levels := h.plottedLevels()
 	c := chart.Hierarchy{
 		Title:    human.Printable("Latency and bandwidth at each distance" + h.suffix),
-		Subtitle: "On each step, → is how many times longer the wait is, and ↓ how many times less the bandwidth.",
+		Subtitle: "On each step, → is how many times higher the latency is, and ↓ how many times lower the bandwidth.",
 		Legend:   h.legend(levels),
 	}
 	if slices.ContainsFunc(levels, func(l *level) bool { return l.source != "" }) {
-		c.Subtitle += " Like devices and links are shown by their median, and bars reach the extremes."
+		c.Subtitle += " Devices and links of one kind are shown by their median, and bars reach the extremes."
 	}
 	for _, l := range levels {
 		c.Levels = append(c.Levels, h.point(l, slices.Index(levels, l.parent)))

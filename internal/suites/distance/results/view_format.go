@@ -29,7 +29,7 @@ var displayNames = map[string]string{
 // caseName names a record's case within a sentence. A transfer's name includes its kind of host memory.
 func caseName(r record.Record) string {
 	if r.Case == record.WholeDevice {
-		return "the distance ladder"
+		return "the memory hierarchy"
 	}
 	name := cmp.Or(displayNames[r.Case], r.Case)
 	if isLevel(&r) {
@@ -60,7 +60,7 @@ func caveatText(r record.Record) string {
 	isMainMemory := r.Case == DRAM || r.Case == RemoteDRAM
 	pages := ""
 	if isMainMemory && r.Details[DetailPages] == "small" {
-		pages = "small pages, so the walk pays for the TLB too"
+		pages = "small pages, so the latency includes TLB misses"
 	}
 	return human.Join(", ", view.WrapUnlessEmpty("card and slot can make ", betterLink, ""), pages, view.Throttling(r))
 }

@@ -38,7 +38,7 @@ func (g modelGroup) pairBlocks() []view.Block {
 		worst[r.At.Host] = min(worst[r.At.Host], share(r)-1)
 	}
 	nodes := partition.By(pairs, func(r record.Record) string { return r.At.Host })
-	block := view.Block{Heading: "GPU to GPU", Note: "One way, in GB/s, shaded by the share of the median of pairs that are joined alike."}
+	block := view.Block{Heading: "GPU to GPU", Note: "One way, in GB/s, shaded by the share of the median of pairs with the same kind of link."}
 	if len(nodes) > maxMatrices {
 		slices.SortStableFunc(nodes, func(a, b []record.Record) int { return cmp.Compare(worst[a[0].At.Host], worst[b[0].At.Host]) })
 		block.Note += fmt.Sprintf(" These are the %d of %d nodes with the worst pairs.", maxMatrices, len(nodes))

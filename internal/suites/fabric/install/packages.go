@@ -20,7 +20,7 @@ var packages = []string{
 
 func installPackages(done struct{}) (struct{}, error) {
 	if !onPath("apt-get") {
-		return done, errors.New("there is no apt-get; set install_system_packages to false, and install the like of " +
+		return done, errors.New("there is no apt-get; set install_system_packages to false, and install the equivalents of " +
 			strings.Join(packages, " "))
 	}
 	apt := []string{"apt-get", "-q", "-o", "DPkg::Lock::Timeout=120"}

@@ -8,6 +8,9 @@ import (
 	"ridgeline/internal/suites/fabric/results/linkpeers"
 )
 
+// This file starts the judging of the fabric. A link is one measurement between two network ports.
+// Preflight is the check of each node and port before any traffic. A leaf is a switch that nodes are cabled to.
+
 // A linkAnalysis is a run's links as package blame has analysed them, with the inventory of their ports.
 type linkAnalysis struct {
 	records []record.Record
@@ -50,16 +53,16 @@ func fabricFindings(run judge.Run) []record.Finding {
 		}
 	}
 	analysing.Wait()
-	return judge.Concurrently(&f, (*linkAnalysis).badParts, (*linkAnalysis).slowUplinks, (*linkAnalysis).mismatchedPorts,
+	return judge.Concurrently(&f, (*linkAnalysis).faultyParts, (*linkAnalysis).slowUplinks, (*linkAnalysis).mismatchedPorts,
 		(*linkAnalysis).corruptLinks, (*linkAnalysis).isolatedPorts, (*linkAnalysis).stalls,
 		(*linkAnalysis).slowerRails, (*linkAnalysis).kernelLogs, (*linkAnalysis).thresholds,
 		(*linkAnalysis).ceilings, (*linkAnalysis).softwareRates, (*linkAnalysis).setupFindings, (*linkAnalysis).unconfirmed,
 		(*linkAnalysis).noise, (*linkAnalysis).uneven, (*linkAnalysis).congestion, (*linkAnalysis).unroutedRails, (*linkAnalysis).missingUplinks)
 }
 
-// badParts are the nodes, ports, paths and leaves that preflight, the measurements or the counters condemn.
-func (f *linkAnalysis) badParts() []record.Finding {
-	return f.joinByLeaf(f.withDamage(append(f.brokenParts(), f.culprits()...)))
+// faultyParts returns the findings on nodes, ports, paths and leaves, from preflight, the measurements and the error counters.
+func (f *linkAnalysis) faultyParts() []record.Finding {
+	return f.joinByLeaf(f.withCounterFailures(append(f.preflightFailures(), f.slowParts()...)))
 }
 
 func (f *linkAnalysis) isUnfinished() bool {
@@ -75,7 +78,7 @@ func (f *linkAnalysis) links(yield func(*record.Record) bool) {
 	}
 }
 
-// nodeRecords are the records of one of the cases that have no peer.
+// nodeRecords returns the problems of one kind, such as record.Preflight, that were recorded for a node or a port and not a link.
 func (f *linkAnalysis) nodeRecords(name string) (nodeRecords []*record.Record) {
 	for i := range f.records {
 		if r := &f.records[i]; r.Case == name && r.Suite == record.Fabric && r.Status != record.OK {

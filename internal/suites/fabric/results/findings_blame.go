@@ -10,8 +10,12 @@ import (
 	"ridgeline/internal/record"
 )
 
-// culprits words the analysis' conclusions, and joins those that have one cause.
-func (f *linkAnalysis) culprits() []record.Finding {
+// This file turns the conclusions of package blame into findings.
+// A conclusion names the port, or the path between two ports, that explains some slow or failed measurements.
+// A rail is the same port on every node, such as each node's mlx5_3.
+
+// slowParts returns a finding for each conclusion. Conclusions that have one cause, such as all the ports of a host, share one.
+func (f *linkAnalysis) slowParts() []record.Finding {
 	var findings []record.Finding
 	devices := judge.ConclusionsByPart(f.Analysis, blame.Device)
 	for _, ports := range partition.By(devices, func(c blame.Conclusion) string { return c.At[0].Host }) {
@@ -24,14 +28,15 @@ func (f *linkAnalysis) culprits() []record.Finding {
 	for _, between := range partition.By(judge.ConclusionsByPart(f.Analysis, blame.Path), judge.EndHosts) {
 		findings = append(findings, f.slowPaths(between)...)
 	}
-	unresolved := slices.DeleteFunc(judge.ConnectedConclusions(f.Analysis, blame.Unresolved), f.isOfLostNodes)
+	unresolved := slices.DeleteFunc(judge.ConnectedConclusions(f.Analysis, blame.Unresolved), f.onlyLostNodes)
 	findings = append(findings, judge.Map(unresolved, f.unresolved)...)
 	findings = append(findings, judge.Map(judge.ConnectedConclusions(f.Analysis, blame.Congestion), f.congested)...)
 	return append(findings, judge.Map(judge.ConnectedConclusions(f.Analysis, blame.Intermittent), f.intermittent)...)
 }
 
-// isOfLostNodes reports whether the suspects are open only because their nodes were lost before a retest. Those have a finding already.
-func (f *linkAnalysis) isOfLostNodes(c blame.Conclusion) bool {
+// onlyLostNodes reports whether a conclusion is unresolved only because its nodes were lost before a retest.
+// Such nodes have a finding already.
+func (f *linkAnalysis) onlyLostNodes(c blame.Conclusion) bool {
 	lost := partition.Keys(f.nodeRecords(record.Unreachable), func(r *record.Record) string { return r.At.Host })
 	return !c.Confirmed && !slices.ContainsFunc(c.At, func(at record.Place) bool { return !slices.Contains(lost, at.Host) })
 }
@@ -90,8 +95,9 @@ func (f *linkAnalysis) slowPaths(rails []blame.Conclusion) []record.Finding {
 	})
 }
 
+// unresolved returns the finding for slow links whose cause may be any of several ports.
 func (f *linkAnalysis) unresolved(c blame.Conclusion) record.Finding {
-	remedy := "Run again with two more nodes that are known to be good, so that each suspect meets partners that are cleared. " +
+	remedy := "Run again with two more nodes that are known to be good, so that each suspect is tested with healthy partners. " +
 		"If the suspects are one whole rail, check that rail's switch."
 	if f.isUnfinished() {
 		remedy = "The run did not get to the end of its retests. Finish it with --resume, as the verdict shows."
@@ -100,6 +106,7 @@ func (f *linkAnalysis) unresolved(c blame.Conclusion) record.Finding {
 	return f.finding(c, blame.Unresolved, summary, remedy)
 }
 
+// congested returns the finding for ports that are slow only while other links carry traffic.
 func (f *linkAnalysis) congested(c blame.Conclusion) record.Finding {
 	finding := f.finding(c, blame.Congestion, judge.Summary(c.At, "%s; fine alone", f.symptom(c, "under the fleet's load")),
 		"No one part is broken. Look for what is shared: an oversubscribed or failed uplink, ECMP collisions, PFC and ECN settings, "+
@@ -108,6 +115,7 @@ func (f *linkAnalysis) congested(c blame.Conclusion) record.Finding {
 	return finding
 }
 
+// intermittent returns the finding for links that were very slow in one measurement, and fine in another.
 func (f *linkAnalysis) intermittent(c blame.Conclusion) record.Finding {
 	summary := judge.Summary(c.At, "%s; fine at other times", f.symptom(c, ""))
 	return f.finding(c, blame.Intermittent, summary,

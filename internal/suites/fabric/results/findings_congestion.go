@@ -61,7 +61,7 @@ func (f *linkAnalysis) congestion() []record.Finding {
 	qps := record.ParamsAs[Params](example).QPs
 	isOverStated := stated > 0 && ratio > ratioCollisions*stated
 	finding := judge.Unplaced(record.Warn, blame.Congestion, summary,
-		"No one part is broken. If the fabric was built so, state its ratio with --oversubscription. "+
+		"No one part is broken. If that is by design, state its ratio with --oversubscription. "+
 			"If not, look for uplinks that are missing, ECMP collisions (adaptive routing or more --qps ease them), "+
 			"and PFC and ECN settings.")
 	switch {
@@ -111,7 +111,7 @@ func (f *linkAnalysis) unroutedRails() []record.Finding {
 		return slices.ContainsFunc(routes, func(in RouteParams) bool { return in.ToRail == out.FromRail })
 	})
 	finding := judge.Unplaced(record.Warn, "rail-only", "the whole fabric: no traffic between rails, so that round was skipped",
-		"If the network is built so, --rail-only skips the attempt. If not, check the spines, and the routes between the rails' subnets.")
+		"If that is by design, --rail-only skips the attempt. If not, check the spines, and the routes between the rails' subnets.")
 	if anyRouted {
 		finding.Summary = "no traffic passes " + human.FirstFew(partition.Keys(routes, describeRoute), 4) + ", while other rails reach each other"
 		finding.Incomplete = isolated

@@ -12,9 +12,11 @@ import (
 	"ridgeline/internal/record"
 )
 
-// What the verbs engine adds to a link's record.
+// This file reports what only the verbs engine detects: corrupted data, stalls, and ports of one node that cannot reach each other.
+
+// The metrics and details that the verbs engine adds to a link's record.
 const (
-	// VerifiedBytes counts those that were compared with what was sent.
+	// VerifiedBytes counts the bytes that were compared with what was sent.
 	VerifiedBytes = "verified_bytes"
 	// SlowestGBits is the rate in the slowest interval of the window.
 	SlowestGBits = "gbit_s_min"
@@ -34,14 +36,14 @@ func StallOf(metrics map[string]float64, bytes int64, qps int) (stall time.Durat
 	return stall.Round(time.Millisecond), stall >= leastStall && bitsInStall > completions*bitsPerCompletion
 }
 
-// A commonEnd is a port that several bad links share, or else the two ends of one.
-type commonEnd struct {
+// A sharedEndpoint is a port that several bad links share, or else the two ends of one.
+type sharedEndpoint struct {
 	at    []record.Place
 	links []*record.Record
 }
 
-// commonEnds explains bad links by few ports. A port is named alone only if it was bad with two partners or more.
-func commonEnds(bad []*record.Record) (ends []commonEnd) {
+// sharedEndpoints finds the fewest ports that explain some bad links. A port is named alone only if it was bad with two partners or more.
+func sharedEndpoints(bad []*record.Record) (ends []sharedEndpoint) {
 	var ports []record.Place
 	linksOf := map[record.Place][]*record.Record{}
 	for _, r := range bad {
@@ -65,13 +67,13 @@ func commonEnds(bad []*record.Record) (ends []commonEnd) {
 		if len(partition.Keys(links, bothWaysKey)) < 2 {
 			continue
 		}
-		ends = append(ends, commonEnd{at: []record.Place{port}, links: links})
+		ends = append(ends, sharedEndpoint{at: []record.Place{port}, links: links})
 		for _, r := range links {
 			explained[r] = true
 		}
 	}
 	for _, same := range partition.By(partition.Filter(bad, isUnexplained), bothWaysKey) {
-		ends = append(ends, commonEnd{at: judge.Blamed(*same[0]), links: same})
+		ends = append(ends, sharedEndpoint{at: judge.Blamed(*same[0]), links: same})
 	}
 	return ends
 }
@@ -88,8 +90,8 @@ func (f *linkAnalysis) linksWhere(keep func(*record.Record) bool) (links []*reco
 	return links
 }
 
-// endFinding makes the finding of a common end.
-func (f *linkAnalysis) endFinding(end commonEnd, symptom string, describe func(*record.Record) string) record.Finding {
+// endpointFinding makes the finding of a common end.
+func (f *linkAnalysis) endpointFinding(end sharedEndpoint, symptom string, describe func(*record.Record) string) record.Finding {
 	summary := judge.Summary(end.at, "%s", symptom)
 	if len(end.at) > 1 {
 		summary = judge.PathSummary(end.at[0], end.at[1], symptom)
@@ -112,8 +114,8 @@ func (f *linkAnalysis) endFinding(end commonEnd, symptom string, describe func(*
 
 // corruptLinks fails the ports and links on which data arrived changed.
 func (f *linkAnalysis) corruptLinks() (findings []record.Finding) {
-	for _, end := range commonEnds(f.linksWhere(func(r *record.Record) bool { return r.Status == record.Wrong })) {
-		finding := f.endFinding(end, human.Plural(len(end.links), "test")+" with corrupted data", (*record.Record).Problem)
+	for _, end := range sharedEndpoints(f.linksWhere(func(r *record.Record) bool { return r.Status == record.Wrong })) {
+		finding := f.endpointFinding(end, human.Plural(len(end.links), "test")+" with corrupted data", (*record.Record).Problem)
 		finding.Level = record.Fail
 		finding.Kind = "wrong-result"
 		finding.Remedy = "Take it out of service. Packets have checksums on the wire, so look first at the NIC, its PCIe path, " +
@@ -136,9 +138,9 @@ func (f *linkAnalysis) stalls() (findings []record.Finding) {
 	describe := func(r *record.Record) string {
 		return fmt.Sprintf("nothing completed for %.0f ms", r.Metrics[Stall]/1000)
 	}
-	for _, end := range commonEnds(f.linksWhere(stalled)) {
+	for _, end := range sharedEndpoints(f.linksWhere(stalled)) {
 		longestUS := slices.Max(judge.Map(end.links, func(r *record.Record) float64 { return r.Metrics[Stall] }))
-		finding := f.endFinding(end, fmt.Sprintf("%.0f ms stall under load", longestUS/1000), describe)
+		finding := f.endpointFinding(end, fmt.Sprintf("%.0f ms stall under load", longestUS/1000), describe)
 		finding.Level = record.Warn
 		finding.Kind = "stall"
 		finding.Remedy = "Look for lost packets, pause frames and a link that flaps, in the counters of the ports and their switches."
@@ -159,15 +161,15 @@ func (f *linkAnalysis) isolatedPorts() (findings []record.Finding) {
 		works[*r.Peer] = true
 	}
 	oneEndWorks := partition.Filter(unanswered, func(r *record.Record) bool { return works[r.At] != works[*r.Peer] })
-	deadEnd := func(r *record.Record) record.Place {
+	failedEnd := func(r *record.Record) record.Place {
 		if works[r.At] {
 			return *r.Peer
 		}
 		return r.At
 	}
-	for _, links := range partition.By(oneEndWorks, deadEnd) {
-		end := commonEnd{at: []record.Place{deadEnd(links[0])}, links: links}
-		finding := f.endFinding(end, "no traffic to the node's other ports, which reach each other", (*record.Record).Problem)
+	for _, links := range partition.By(oneEndWorks, failedEnd) {
+		end := sharedEndpoint{at: []record.Place{failedEnd(links[0])}, links: links}
+		finding := f.endpointFinding(end, "no traffic to the node's other ports, which reach each other", (*record.Record).Problem)
 		finding.Level = record.Fail
 		finding.Kind = blame.Device
 		finding.Remedy = swapRemedy + " If it is on another network, leave it out with --exclude-nic."

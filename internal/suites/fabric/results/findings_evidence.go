@@ -17,6 +17,9 @@ import (
 	"ridgeline/internal/suites/fabric/results/links"
 )
 
+// This file words the symptom and the evidence of a conclusion, which names the port or path that explains some bad measurements.
+// A group is all the measurements of one test at one size. Its median is the baseline for each of them.
+
 // symptom gives a conclusion's measurement beside the baseline: "96 Gbit/s receiving, peers 390".
 // detail says more of what was measured, such as "on all 8 ports", and may be empty.
 func (f *linkAnalysis) symptom(c blame.Conclusion, detail string) string {
@@ -93,7 +96,7 @@ func (f *linkAnalysis) evidence(c blame.Conclusion) []string {
 	group := f.Group(c.Group)
 	bad := slices.Concat(c.Slow, c.Failed)
 	lines := []string{
-		againstBaseline(group, c.Slow),
+		baselineEvidence(group, c.Slow),
 		listLinksMarkingRetests("partners tried", bad, f.Screening),
 		listLinks("fine on retest", c.Good),
 	}
@@ -112,8 +115,8 @@ func (f *linkAnalysis) evidence(c blame.Conclusion) []string {
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 }
 
-// againstBaseline words the slow results beside the baseline and the limits.
-func againstBaseline(group *linkpeers.LinkGroup, slow []*record.Record) string {
+// baselineEvidence words the slow results beside the baseline and the limits.
+func baselineEvidence(group *linkpeers.LinkGroup, slow []*record.Record) string {
 	example := group.Example
 	sameScale, _ := splitByScale(group, slow)
 	values := linkValues(sameScale)

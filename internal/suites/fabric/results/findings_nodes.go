@@ -13,8 +13,11 @@ import (
 	"ridgeline/internal/record"
 )
 
+// This file reports on nodes rather than links: those that cannot be reached, faults in their kernel logs, and the problems that
+// preflight found. Preflight is the check of each node and port before any traffic.
+
 // unreachableRecords splits the records of the nodes that could not be reached by what they blame.
-// Where they blame every node, as those of older runs can, the coordinator is the likelier cause.
+// If no node at all was reached, the coordinator is the likelier cause, and all of them count as problems of the set-up.
 func (f *linkAnalysis) unreachableRecords() (nodes, ofSetup []*record.Record) {
 	nodeRecords := f.nodeRecords(record.Unreachable)
 	for _, r := range nodeRecords {
@@ -30,8 +33,8 @@ func (f *linkAnalysis) unreachableRecords() (nodes, ofSetup []*record.Record) {
 	return nodes, ofSetup
 }
 
-// brokenParts are the nodes and ports that were found broken without a measurement.
-func (f *linkAnalysis) brokenParts() (findings []record.Finding) {
+// preflightFailures are the nodes and ports that were found broken without a measurement.
+func (f *linkAnalysis) preflightFailures() (findings []record.Finding) {
 	broken := slices.DeleteFunc(f.nodeRecords(record.Preflight), func(r *record.Record) bool {
 		return r.Details[record.DetailCause] != record.CausePart
 	})
@@ -100,7 +103,7 @@ func (f *linkAnalysis) kernelWarnings() []record.Finding {
 	places := partition.Keys(lines, judge.PlaceOf)
 	finding := judge.Unplaced(record.Warn, "kernel-log",
 		judge.Summary(places, "%s in the kernel log during a fabric test", loggedFaults(lines)),
-		"No result was harmed. If it recurs on the same device, have that checked.")
+		"No result was affected. If it recurs on the same device, have that checked.")
 	finding.Evidence = partition.Keys(lines, func(r *record.Record) string { return r.At.Host + ": " + r.Problem() })
 	finding.Reproduce = f.withPartner(places[0].Host)
 	return []record.Finding{finding}
@@ -128,7 +131,7 @@ func (f *linkAnalysis) setUpProblems() (problems []setUpProblem) {
 	}
 	for _, node := range f.manifest.Inventory {
 		for _, warning := range node.Warnings {
-			// Such a port cannot reach its rate, and is held to less. If its peers can, mismatchedPorts fails it.
+			// Such a port cannot reach its rate, so its ceiling is lower. If its peers can, mismatchedPorts fails it.
 			limitsPort := strings.Contains(warning.Text, "PCIe link")
 			problems = append(problems, setUpProblem{
 				at: record.Place{Host: node.Host}, text: warning.Text, remedy: warning.Remedy, incomplete: limitsPort,

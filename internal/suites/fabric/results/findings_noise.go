@@ -11,7 +11,10 @@ import (
 	"ridgeline/internal/suites/fabric/results/linkpeers"
 )
 
-// unconfirmed blames nothing, since any large fleet has some slow results by chance.
+// This file reports results that cannot be judged: slow ones that no retest confirmed, and fleets whose results scatter widely.
+// A group is all the measurements of one test at one size. A dip is a slow result whose retest was fine.
+
+// unconfirmed reports the slow results that no retest confirmed. It blames no part, since any large fleet has some by chance.
 func (f *linkAnalysis) unconfirmed() []record.Finding {
 	slow := judge.LikelyChance(f.Analysis)
 	// In a congested fabric, the retests may not reach every link that one collision has slowed.
@@ -36,7 +39,7 @@ func (f *linkAnalysis) unconfirmed() []record.Finding {
 	return []record.Finding{finding}
 }
 
-// mainGroup is that of the run's main bandwidth point, or nil.
+// mainGroup returns the group of the run's main bandwidth test, or nil if it ran none.
 func (f *linkAnalysis) mainGroup() *linkpeers.LinkGroup {
 	if len(f.Groups) == 0 || f.Groups[0].IsLatency() {
 		return nil
@@ -44,7 +47,7 @@ func (f *linkAnalysis) mainGroup() *linkpeers.LinkGroup {
 	return f.Groups[0]
 }
 
-// noise says when the main point was too unsteady for the tolerance to mean what it says.
+// noise reports a main test whose results scatter by more than the tolerance, or have many dips.
 func (f *linkAnalysis) noise() []record.Finding {
 	const remedy = "Stop other work on the nodes and the fabric, or give this finding's command a longer --duration."
 	const manyDips = 0.05
@@ -54,7 +57,9 @@ func (f *linkAnalysis) noise() []record.Finding {
 	}
 	finding, noisy := judge.NoiseFinding(&main.PeerGroup, testName(main.Example), remedy)
 	isCongested := f.Load != nil && f.Load.IsCongestedThroughout()
-	if dips := len(main.Dips); main.Retestable && !isCongested && dips > 2 && float64(dips) > manyDips*float64(main.Baseline.Screened) {
+	dips := len(main.Dips)
+	hasManyDips := dips > 2 && float64(dips) > manyDips*float64(main.Baseline.Screened)
+	if main.Retestable && !isCongested && hasManyDips {
 		evidence := append(finding.Evidence,
 			fmt.Sprintf("%d of %d results were slow and then fine, as shared uplinks would cause", dips, main.Baseline.Screened),
 			listLinks("the first of them", main.Dips[:min(dips, 5)]))
@@ -68,7 +73,7 @@ func (f *linkAnalysis) noise() []record.Finding {
 	return []record.Finding{finding}
 }
 
-// uneven says when nearly all links are slow, and so are their own baseline.
+// uneven reports a few links that are far faster than the median, which suggests that nearly all the links are slow.
 func (f *linkAnalysis) uneven() []record.Finding {
 	main := f.mainGroup()
 	if main == nil {

@@ -13,6 +13,9 @@ import (
 	"ridgeline/internal/record"
 )
 
+// This file compares the ports' settings: rate, PCIe link, MTU and firmware.
+// A rail is the same port on every node, such as each node's mlx5_3. Its standard is the value that its ports should all have.
+
 // A portProperty is what a port should have in common with the same port of every other node.
 type portProperty struct {
 	fact, name string
@@ -33,7 +36,7 @@ var portProperties = []portProperty{
 	{fact: record.FactFirmware, name: "firmware", remedy: "Bring every NIC to one version."},
 }
 
-// leastStandardShare is the share of a rail's ports that must have a speed for the slower rest to be held to it.
+// leastStandardShare is the share of a rail's ports that must have a speed for it to be the standard, so that slower ports fail.
 const leastStandardShare = 0.25
 
 // A mismatchedPort differs from its rail's standard.
@@ -62,21 +65,21 @@ func (f *linkAnalysis) mismatchedPorts() (findings []record.Finding) {
 		host   string
 		faster bool
 	}
-	for _, t := range portProperties {
+	for _, property := range portProperties {
 		var mismatched []mismatchedPort
 		for _, rail := range rails {
-			mismatched = append(mismatched, f.mismatchesOnRail(t, rail)...)
+			mismatched = append(mismatched, f.mismatchesOnRail(property, rail)...)
 		}
 		for _, ports := range partition.By(mismatched, func(p mismatchedPort) group { return group{p.at.Host, p.faster} }) {
-			findings = append(findings, f.differs(t, ports))
+			findings = append(findings, f.differs(property, ports))
 		}
 	}
 	return findings
 }
 
 // mismatchesOnRail takes the commonest value as the standard, or a higher speed that enough ports have.
-func (f *linkAnalysis) mismatchesOnRail(t portProperty, rail []record.Place) (mismatched []mismatchedPort) {
-	value := func(at record.Place) string { return f.fact(at, t.fact) }
+func (f *linkAnalysis) mismatchesOnRail(property portProperty, rail []record.Place) (mismatched []mismatchedPort) {
+	value := func(at record.Place) string { return f.fact(at, property.fact) }
 	known := slices.DeleteFunc(slices.Clone(rail), func(at record.Place) bool { return value(at) == "" })
 	groups := partition.By(known, value)
 	if len(groups) < 2 {
@@ -88,7 +91,7 @@ func (f *linkAnalysis) mismatchesOnRail(t portProperty, rail []record.Place) (mi
 	standard := groups[0]
 	for _, ports := range groups {
 		enough := float64(len(ports)) >= leastStandardShare*float64(len(known))
-		if t.isSpeed && enough && exceeds(value(ports[0]), value(standard[0])) {
+		if property.isSpeed && enough && exceeds(value(ports[0]), value(standard[0])) {
 			standard = ports
 		}
 	}
@@ -96,7 +99,7 @@ func (f *linkAnalysis) mismatchesOnRail(t portProperty, rail []record.Place) (mi
 	for _, at := range known {
 		if value(at) != wanted {
 			evidence := fmt.Sprintf("%v has %s, where %d of %s have %s", at, value(at), len(standard), human.Plural(len(rail), "node"), wanted)
-			faster := t.isSpeed && exceeds(value(at), wanted)
+			faster := property.isSpeed && exceeds(value(at), wanted)
 			mismatched = append(mismatched, mismatchedPort{
 				at: at, evidence: evidence, value: value(at), standard: wanted, faster: faster, standardHost: standard[0].Host,
 			})
@@ -105,18 +108,18 @@ func (f *linkAnalysis) mismatchesOnRail(t portProperty, rail []record.Place) (mi
 	return mismatched
 }
 
-// differs is the finding on one node's odd ports, which are all faster than the standard, or none.
-func (f *linkAnalysis) differs(t portProperty, ports []mismatchedPort) record.Finding {
+// differs returns the finding on one node's mismatched ports. Either all of them are faster than the standard, or none is.
+func (f *linkAnalysis) differs(property portProperty, ports []mismatchedPort) record.Finding {
 	places := judge.Map(ports, func(p mismatchedPort) record.Place { return p.at })
 	finding := record.Finding{
-		Level: record.Warn, Incomplete: t.mustMatch, Kind: "differs", At: places,
-		Summary:  judge.Summary(places, "%s %s, peers have %s", t.name, ports[0].value, ports[0].standard),
+		Level: record.Warn, Incomplete: property.mustMatch, Kind: "differs", At: places,
+		Summary:  judge.Summary(places, "%s %s, peers have %s", property.name, ports[0].value, ports[0].standard),
 		Evidence: append(judge.Map(ports, func(p mismatchedPort) string { return p.evidence }), f.hardware(places)),
-		Remedy:   t.remedy, Reproduce: f.command(nil, []record.Place{places[0], {Host: ports[0].standardHost}}),
+		Remedy:   property.remedy, Reproduce: f.command(nil, []record.Place{places[0], {Host: ports[0].standardHost}}),
 	}
 	if ports[0].faster {
 		finding.Remedy = "It is faster than the rest. If they are built like it, they are the ones to repair."
-	} else if t.isSpeed {
+	} else if property.isSpeed {
 		finding.Level = record.Fail
 	}
 	return finding

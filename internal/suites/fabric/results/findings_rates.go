@@ -14,6 +14,9 @@ import (
 	"ridgeline/internal/suites/fabric/results/links"
 )
 
+// This file checks the median link against what the hardware can carry, which finds a fleet that is slow throughout.
+// A link's ceiling is its port's rate, or that of its PCIe link if that is lower. A group is all the results of one test at one size.
+
 const (
 	// unsaturatedShare is what the fleet's median must reach with messages that may be too small to fill a link.
 	// Healthy 200 Gbit/s ports give 0.89 to 0.95 at 64 KiB.
@@ -32,11 +35,11 @@ func isBandwidthBound(g *linkpeers.LinkGroup) bool {
 	return bytes >= linkpeers.CeilingBytes && !g.IsLatency() && g.Median() > 0
 }
 
-// ceilings holds the median, and no single link, to the ceiling: a uniformly slow fleet has no outliers.
+// ceilings fails a fleet whose median link is too far under its ceiling. Single slow links are reported elsewhere.
 func (f *linkAnalysis) ceilings() []record.Finding {
 	var short evidenceLines
 	var summary string
-	hold := func(example *record.Record, share, ceiling, wanted float64) {
+	check := func(example *record.Record, share, ceiling, wanted float64) {
 		if share < wanted {
 			symptom := judge.Versus(record.LinkRateMetric, share*ceiling, "in "+testName(example), "floor", wanted*ceiling)
 			summary = cmp.Or(summary, "the median link: "+symptom)
@@ -49,18 +52,18 @@ func (f *linkAnalysis) ceilings() []record.Finding {
 	smallShare := unsaturatedShare
 	if f.Load != nil {
 		if share, ceiling, known := f.shareOfCeiling(f.Load.Group, f.Load.Saturating); known {
-			hold(f.Load.Saturating[0], share, ceiling, linkpeers.CeilingShare)
+			check(f.Load.Saturating[0], share, ceiling, linkpeers.CeilingShare)
 			smallShare = besideSaturatedShare
 		}
 	}
 	// The largest messages come first.
 	for _, g := range partition.Filter(f.Groups, isBandwidthBound) {
-		share, ceiling, known := f.shareOfCeiling(g, healthyScreenings(g))
+		share, ceiling, known := f.shareOfCeiling(g, healthyFirstPass(g))
 		if known && record.ParamsAs[Params](g.Example).Bytes >= linkpeers.SaturatingBytes {
-			hold(g.Example, share, ceiling, linkpeers.CeilingShare)
+			check(g.Example, share, ceiling, linkpeers.CeilingShare)
 			smallShare = besideSaturatedShare
 		} else if known {
-			hold(g.Example, share, ceiling, smallShare)
+			check(g.Example, share, ceiling, smallShare)
 		}
 	}
 	if short.count == 0 {
@@ -75,8 +78,8 @@ func (f *linkAnalysis) ceilings() []record.Finding {
 	return []record.Finding{finding}
 }
 
-// healthyScreenings leaves out the links that are slow, since those have findings of their own.
-func healthyScreenings(g *linkpeers.LinkGroup) (records []*record.Record) {
+// healthyFirstPass returns a group's records without the retests, and without the slow links, which have findings of their own.
+func healthyFirstPass(g *linkpeers.LinkGroup) (records []*record.Record) {
 	for _, m := range g.Measurements {
 		if !m.Retest && !m.Failed && m.Score >= g.Baseline.Limit {
 			records = append(records, m.Record)
@@ -101,7 +104,8 @@ func (f *linkAnalysis) shareOfCeiling(g *linkpeers.LinkGroup, records []*record.
 	return shares[len(shares)/2], measure.Median(ceilings), true
 }
 
-// softwareRates holds TCP to its interfaces' speed. Where a CPU makes the rate and nothing gates it, it says so.
+// softwareRates judges TCP and software RDMA, whose rate depends on the CPU. It checks TCP against its interfaces' speed.
+// If there is no speed or threshold to check against, it warns of that.
 func (f *linkAnalysis) softwareRates() []record.Finding {
 	main := f.mainGroup()
 	if main == nil || main.Median() == 0 {
@@ -112,7 +116,7 @@ func (f *linkAnalysis) softwareRates() []record.Finding {
 	if overTCP && speed > 0 && isBandwidthBound(main) {
 		return f.underInterfaceSpeed(main, speed)
 	}
-	if !overTCP && !slices.Contains(main.Example.Labels, record.LabelSoftwareRDMA) || f.isGated(main) {
+	if !overTCP && !slices.Contains(main.Example.Labels, record.LabelSoftwareRDMA) || f.hasLimit(main) {
 		return nil
 	}
 	summary := "the median link: " + withUnit(main.Example, main.Median()) + ", with no threshold to check it against"
@@ -123,8 +127,8 @@ func (f *linkAnalysis) softwareRates() []record.Finding {
 	return []record.Finding{finding}
 }
 
-// isGated reports whether a threshold, an expectation, an earlier run or --ceiling sets a limit on the group.
-func (f *linkAnalysis) isGated(g *linkpeers.LinkGroup) bool {
+// hasLimit reports whether a threshold, an expectation, an earlier run or --ceiling sets a limit on the group.
+func (f *linkAnalysis) hasLimit(g *linkpeers.LinkGroup) bool {
 	expected := slices.ContainsFunc(f.manifest.Expectations.Baselines, func(baseline record.Baseline) bool {
 		return baseline.Suite == record.Fabric && baseline.Case == g.Example.Case
 	})

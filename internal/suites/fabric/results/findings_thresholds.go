@@ -9,6 +9,8 @@ import (
 	"ridgeline/internal/record"
 )
 
+// This file checks the links against the thresholds in a CVS config's expected_results.
+
 // An evidenceLines keeps the first few of many lines.
 type evidenceLines struct {
 	first *record.Record
@@ -33,9 +35,10 @@ func (s evidenceLines) evidence() []string {
 	return s.lines
 }
 
+// thresholds fails the results that miss their threshold, and reports the thresholds that match no test.
 func (f *linkAnalysis) thresholds() (findings []record.Finding) {
 	var misses evidenceLines
-	gated := 0
+	checked := 0
 	unmatched := slices.Clone(f.manifest.Expectations.Thresholds)
 	for r := range f.links {
 		limit, has := r.Threshold()
@@ -43,7 +46,7 @@ func (f *linkAnalysis) thresholds() (findings []record.Finding) {
 			unmatched = slices.DeleteFunc(unmatched, func(t record.Threshold) bool { return t.AppliesTo(r) })
 		}
 		if has {
-			gated++
+			checked++
 		}
 		if r.MissesThreshold() {
 			misses.add(r, func() string {
@@ -55,10 +58,10 @@ func (f *linkAnalysis) thresholds() (findings []record.Finding) {
 	if misses.count > 0 {
 		value, _ := misses.first.LinkValue()
 		limit, _ := misses.first.Threshold()
-		summary := fmt.Sprintf("%d of %s missed a threshold: %s", misses.count, human.Plural(gated, "result"),
+		summary := fmt.Sprintf("%d of %s missed a threshold: %s", misses.count, human.Plural(checked, "result"),
 			judge.Versus(metricOf(misses.first), value, "in "+testName(misses.first), "threshold", limit))
 		miss := judge.Unplaced(record.Fail, "below-threshold", summary,
-			"Repair the parts that the other findings name. If none is named, the links are alike: "+
+			"Repair the parts that the other findings name. If none is named, all links are equally slow: "+
 				"check the threshold against the ceiling, then MTU, PFC and ECN, and the number of QPs.")
 		miss.Evidence = misses.evidence()
 		miss.Reproduce = f.command(misses.first, nil)
@@ -66,14 +69,14 @@ func (f *linkAnalysis) thresholds() (findings []record.Finding) {
 	}
 	if len(unmatched) > 0 && len(f.tried) > 0 {
 		summary := fmt.Sprintf("expected_results: %s that no test matched, such as %v", human.Plural(len(unmatched), "threshold"), unmatched[0])
-		idle := judge.Incomplete("unused-threshold", summary,
+		unused := judge.Incomplete("unused-threshold", summary,
 			"Add its test, size and QP count to the sweep, or take it out of expected_results. "+
 				"A bandwidth threshold is for both directions summed.")
 		for _, t := range unmatched {
-			idle.Evidence = append(idle.Evidence, fmt.Sprintf("%v: %g", t, t.Limit))
+			unused.Evidence = append(unused.Evidence, fmt.Sprintf("%v: %g", t, t.Limit))
 		}
-		idle.Reproduce = f.command(nil, nil) + " --plan"
-		findings = append(findings, idle)
+		unused.Reproduce = f.command(nil, nil) + " --plan"
+		findings = append(findings, unused)
 	}
 	return findings
 }

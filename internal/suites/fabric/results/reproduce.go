@@ -14,6 +14,8 @@ import (
 	"ridgeline/internal/suites/fabric/results/links"
 )
 
+// This file builds the `ridgeline fabric` command that reproduces a finding. A point is one test at one message size and QP count.
+
 // suspectsAndPartners are the suspects and enough others for a small run to reach the same conclusion: three partners,
 // so that each can be cleared by another.
 func (f *linkAnalysis) suspectsAndPartners(c blame.Conclusion) []record.Place {

@@ -22,7 +22,7 @@ var Rules = judge.Suite{
 	HasBaseline:     func(r *record.Record) bool { return r.OnLink() && r.Attempt == 0 },
 	RetestBaselines: retestBaselines,
 	Selected:        isSelected,
-	UntestedHint:    "--pairing adaptive leaves no node out. --nic, --exclude-nic and --engine tcp test less on purpose.",
+	UntestedHint:    "--pairing adaptive leaves no node out. To test less on purpose, use --nic, --exclude-nic or --engine tcp.",
 	ScopeLimit:      portScope,
 	Matching:        compare.Matching{LinkTest: linkTestOf, Rounding: logRounding},
 }

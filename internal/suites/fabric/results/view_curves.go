@@ -10,6 +10,9 @@ import (
 	"ridgeline/internal/view/chart"
 )
 
+// This file charts bandwidth or latency against message size.
+// A series is a test with all its settings but the size, and a suspect is a port, host or path that a finding names.
+
 const (
 	maxCurveCharts   = 24
 	maxSuspectCurves = 5

@@ -11,6 +11,8 @@ import (
 	"ridgeline/internal/view"
 )
 
+// This file prints why links have no result. A step is the links that were measured at once, with one test and size.
+
 const (
 	maxReasonsPerStep = 3
 	maxNotes          = 20

@@ -71,7 +71,7 @@ func thresholdCell(series links.Series, s links.Spread) view.Cell {
 	case s.Measured == 0:
 		return view.Cell{}
 	case s.Gated == 0:
-		return view.Cell{Text: "not gated", Tone: view.Quiet}
+		return view.Cell{Text: "no threshold", Tone: view.Quiet}
 	}
 	limit := ">=" + view.PlainNumber(s.Threshold)
 	if series.IsLatency() {

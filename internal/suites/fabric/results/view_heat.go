@@ -11,6 +11,9 @@ import (
 	"ridgeline/internal/view/chart"
 )
 
+// This file has what the page's heat maps share. A point is one test at one message size and QP count,
+// and the maps show the run's main point: its bandwidth at the largest size.
+
 // A heatView draws the heat maps of one point, shading each link by its speed relative to the median.
 type heatView struct {
 	fleet

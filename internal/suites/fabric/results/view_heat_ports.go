@@ -9,6 +9,8 @@ import (
 	"ridgeline/internal/view/chart"
 )
 
+// This file draws the heat map of ports. A rail is the same port on every node, and a suspect is a part that a finding names.
+
 const (
 	maxNodesInDetail = 32
 	nodesPerStrip    = 128

@@ -13,6 +13,8 @@ import (
 	"ridgeline/internal/view"
 )
 
+// This file tabulates each node's network ports with their GPUs and NUMA nodes. A port's rail is its index among the node's tested ports.
+
 // A mapFact is a column of the map of GPUs, NICs and NUMA nodes.
 type mapFact struct {
 	key, title string

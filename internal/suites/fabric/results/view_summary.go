@@ -11,6 +11,9 @@ import (
 	"ridgeline/internal/view"
 )
 
+// This file sums up the fabric: its median results, its caveats and its coverage.
+// A point is one test at one message size and QP count, and a series is the points that differ only in size.
+
 const maxHeadlines = 24
 
 // summarise prints each run's headlines, caveats and coverage at the end of the terminal report.

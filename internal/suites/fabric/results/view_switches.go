@@ -16,6 +16,8 @@ import (
 	"ridgeline/internal/view/chart"
 )
 
+// This file shows the fabric under load: its bisection bandwidth, its oversubscription, and what each leaf switch carried.
+
 const (
 	maxLeafRows = 32
 	// maxLeafColumns is enough for 4,096 nodes in blocks.
@@ -78,7 +80,7 @@ func leafSection(load *linkpeers.Load) view.Section {
 	subtitle := pointName(load.Group.Example) +
 		". Each result is what a leaf's flows to and from other leaves got under load, as a share of its peers'."
 	if slices.ContainsFunc(leaves, func(leaf switches.GroupLoad) bool { return leaf.Name == "" }) {
-		subtitle += fmt.Sprintf(" Without --topology, %d neighbours on a rail stand in for a leaf.", switches.BlockHosts)
+		subtitle += fmt.Sprintf(" Without --topology, %d neighbouring nodes on a rail are taken to share a leaf.", switches.BlockHosts)
 	}
 	return view.Section{Title: "By leaf", Subtitle: subtitle, Blocks: []view.Block{leafMaps(load, leaves), slowestLeaves(load, leaves)}}
 }

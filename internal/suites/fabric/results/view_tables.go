@@ -13,6 +13,9 @@ import (
 	"ridgeline/internal/view"
 )
 
+// This file has the page's tables of links. A point is one test at one message size and QP count.
+// Screening is the first pass, in which many pairs run at once. A retest repeats a slow link alone.
+
 const (
 	maxPointRows   = 300
 	minSlowLinks   = 5

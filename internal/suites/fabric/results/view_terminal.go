@@ -11,6 +11,9 @@ import (
 	"ridgeline/internal/view"
 )
 
+// This file prints the terminal's table of links. A step is the links that were measured at once, with one test and size.
+// A stage identifies a step, by its round, attempt, test and size.
+
 // stageColumns start both of the terminal's tables. stageCells fills them.
 var stageColumns = []view.Column{
 	{Name: "round", Width: 5, Right: true},

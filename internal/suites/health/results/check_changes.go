@@ -6,6 +6,9 @@ import (
 	"ridgeline/internal/human"
 )
 
+// This file compares a node's state at the start of a run with its state at the end.
+// It reports the error counters that rose, and the GPUs and ports that disappeared.
+
 // retriesPerMinute is the most PCIe replays, or corrected AER errors, that only warn. It is DCGM's limit. A healthy link has a few.
 const retriesPerMinute = 8
 
@@ -21,24 +24,25 @@ func (list *problems) checkChanges(first, last *Node) {
 		// A driver that is hung or broken lists nothing, which is reported once for the node.
 		isListed := last.HungIn == "" && last.DriverFailure == "" && last.GPUsUnread == ""
 		if i >= 0 {
-			list.of(was.Name).checkGPUChanges(was, last.GPUs[i], allowedRetries)
+			list.forDevice(was.Name).checkGPUChanges(was, last.GPUs[i], allowedRetries)
 		} else if isListed {
-			list.of(was.Name).fail("lost", lostRemedy, "disappeared during the run")
+			list.forDevice(was.Name).fail("lost", lostRemedy, "disappeared during the run")
 		}
 	}
 	for _, was := range first.Links {
 		if i := slices.IndexFunc(last.Links, func(link Link) bool { return link.Above == was.Above }); i >= 0 {
-			list.of(was.Device).checkLinkChanges(first, was, last.Links[i], allowedRetries)
+			list.forDevice(was.Device).checkLinkChanges(first, was, last.Links[i], allowedRetries)
 		}
 	}
 	for _, was := range first.rails() {
 		if i := slices.IndexFunc(last.Ports, func(port Port) bool { return port.Name == was.Name }); i >= 0 {
-			list.of(was.Name).checkPortChanges(was, last.Ports[i])
+			list.forDevice(was.Name).checkPortChanges(was, last.Ports[i])
 		} else if last.HungIn == "" {
-			list.of(was.Name).fail("port", cableRemedy, "disappeared during the run")
+			list.forDevice(was.Name).fail("port", cableRemedy, "disappeared during the run")
 		}
 	}
-	list.of("").checkRise(warns, "edac-corrected", correctedRemedy, "corrected memory error", first.MemoryCorrected, last.MemoryCorrected)
+	host := list.forDevice("")
+	host.checkRise(severityWarn, "edac-corrected", correctedRemedy, "corrected memory error", first.MemoryCorrected, last.MemoryCorrected)
 	for i := before; i < len(*list); i++ {
 		(*list)[i].isNew = true
 	}
@@ -52,7 +56,7 @@ func rise(before, after *int64) int64 {
 	return max(*after-*before, 0)
 }
 
-func (p part) checkRise(s severity, check, remedy, noun string, before, after *int64) {
+func (p deviceProblems) checkRise(s severity, check, remedy, noun string, before, after *int64) {
 	if count := rise(before, after); count > 0 {
 		p.add(s, check, remedy, "%s during the run", human.Plural(count, noun))
 	}
@@ -60,25 +64,25 @@ func (p part) checkRise(s severity, check, remedy, noun string, before, after *i
 
 func retrySeverity(retries, allowed int64) severity {
 	if retries > allowed {
-		return fails
+		return severityFail
 	}
-	return warns
+	return severityWarn
 }
 
-func (p part) checkGPUChanges(was, is GPU, allowedRetries int64) {
-	p.checkRise(fails, "ecc", resetRemedy, "uncorrected ECC error", was.ECCUncorrected, is.ECCUncorrected)
-	p.checkRise(fails, "remap-pending", resetRemedy, "remapped row", was.RemappedRows, is.RemappedRows)
-	p.checkRise(fails, "retire-pending", resetRemedy, "retired page", was.RetiredPages, is.RetiredPages)
-	p.checkRise(fails, "link-errors", "Have the GPU and its board serviced.", "NVLink or xGMI error", was.LinkErrors, is.LinkErrors)
+func (p deviceProblems) checkGPUChanges(was, is GPU, allowedRetries int64) {
+	p.checkRise(severityFail, "ecc", resetRemedy, "uncorrected ECC error", was.ECCUncorrected, is.ECCUncorrected)
+	p.checkRise(severityFail, "remap-pending", resetRemedy, "remapped row", was.RemappedRows, is.RemappedRows)
+	p.checkRise(severityFail, "retire-pending", resetRemedy, "retired page", was.RetiredPages, is.RetiredPages)
+	p.checkRise(severityFail, "link-errors", "Have the GPU and its board serviced.", "NVLink or xGMI error", was.LinkErrors, is.LinkErrors)
 	replays := rise(was.PCIeReplays, is.PCIeReplays)
 	p.checkRise(retrySeverity(replays, allowedRetries), "replays", pcieRemedy, "PCIe replay", was.PCIeReplays, is.PCIeReplays)
-	p.checkRise(warns, "ecc-corrected", correctedRemedy, "corrected ECC error", was.ECCCorrected, is.ECCCorrected)
+	p.checkRise(severityWarn, "ecc-corrected", correctedRemedy, "corrected ECC error", was.ECCCorrected, is.ECCCorrected)
 	if isUnder(is.LinksUp, was.LinksUp) {
 		p.fail("nvlink", nvlinkRemedy, "%s lost during the run", human.Plural(*was.LinksUp-*is.LinksUp, "NVLink"))
 	}
 }
 
-func (p part) checkLinkChanges(node *Node, was, is Link, allowedRetries int64) {
+func (p deviceProblems) checkLinkChanges(node *Node, was, is Link, allowedRetries int64) {
 	if count := rise(was.Fatal, is.Fatal) + rise(was.NonFatal, is.NonFatal); count > 0 {
 		p.fail("aer "+was.Above, pcieRemedy, "%s on %s during the run", human.Plural(count, "uncorrected AER error"), was.name(node))
 	}
@@ -88,15 +92,15 @@ func (p part) checkLinkChanges(node *Node, was, is Link, allowedRetries int64) {
 	}
 }
 
-func (p part) checkPortChanges(was, is Port) {
+func (p deviceProblems) checkPortChanges(was, is Port) {
 	switch {
 	case !is.isActive():
 		p.fail("port", cableRemedy, "went down during the run, and is %s", is.stateText())
 	case is.RateGbit < was.RateGbit:
 		p.fail("rate", cableRemedy, "fell from %s to %s during the run", was.rateText(), is.rateText())
 	default:
-		p.checkRise(fails, "flaps", cableRemedy, "link flap", was.Flaps, is.Flaps)
+		p.checkRise(severityFail, "flaps", cableRemedy, "link flap", was.Flaps, is.Flaps)
 	}
-	p.checkRise(fails, "recoveries", cableRemedy, "link retraining", was.Recoveries, is.Recoveries)
-	p.checkRise(warns, "symbol-errors", cableRemedy, "symbol error", was.SymbolErrors, is.SymbolErrors)
+	p.checkRise(severityFail, "recoveries", cableRemedy, "link retraining", was.Recoveries, is.Recoveries)
+	p.checkRise(severityWarn, "symbol-errors", cableRemedy, "symbol error", was.SymbolErrors, is.SymbolErrors)
 }

@@ -9,13 +9,17 @@ import (
 	"ridgeline/internal/record"
 )
 
-const expectedRemedy = "Repair or update the node. If it is meant to be so, correct the inventory in the expectations file."
+// This file checks a node against the inventory in an expectations file (--expect): its counts of parts, its models and its versions.
 
-// checkExpected holds a node to the inventory of an expectations file.
+const expectedRemedy = "Repair or update the node. If that is intended, correct the inventory in the expectations file."
+
+// checkExpected checks a node against the inventory of an expectations file.
 func (list *problems) checkExpected(node *Node, expected record.ExpectedInventory) {
-	host := list.of("")
-	// Where the bus is hidden, a count of GPUs is only of those that the driver was asked about, and allowed to show.
-	countIsPartial := node.NarrowedBy != "" && node.GPUCount <= len(node.GPUs) || node.HungIn != "" || node.GPUsUnread != "" && node.GPUCount == 0
+	host := list.forDevice("")
+	// If the PCI bus cannot be read, the count has only the GPUs that the driver showed to this run.
+	onlyGranted := node.NarrowedBy != "" && node.GPUCount <= len(node.GPUs)
+	noneRead := node.GPUsUnread != "" && node.GPUCount == 0
+	countIsPartial := onlyGranted || noneRead || node.HungIn != ""
 	if want := expected.GPUs; want != nil && (node.GPUCount > *want || node.GPUCount < *want && !countIsPartial) {
 		host.fail("gpus", lostRemedy, "%s, expected %d", human.Plural(node.GPUCount, "GPU"), *want)
 	}
@@ -23,11 +27,11 @@ func (list *problems) checkExpected(node *Node, expected record.ExpectedInventor
 		host.fail("gpus", lostRemedy, "no GPU, expected %s", expected.GPUModel)
 	}
 	for _, gpu := range partition.Filter(node.GPUs, func(gpu GPU) bool { return gpu.Answered != 0 }) {
-		p := list.of(gpu.Name)
+		p := list.forDevice(gpu.Name)
 		if expected.GPUModel != "" && !gpu.hasWords(expected.GPUModel) {
 			p.fail("model", expectedRemedy, "model %s, expected %s", gpu.Model, expected.GPUModel)
 		}
-		if up := value(gpu.LinksUp); up < int64(expected.NVLinks) && !isSet(gpu.MIGEnabled) && !list.hasFailed(gpu.Name, "nvlink") {
+		if up := orZero(gpu.LinksUp); up < int64(expected.NVLinks) && !isSet(gpu.MIGEnabled) && !list.hasFailed(gpu.Name, "nvlink") {
 			p.fail("nvlink", nvlinkRemedy, "%s up, expected %d", human.Plural(up, "NVLink"), expected.NVLinks)
 		}
 		p.checkVersion("VBIOS", gpu.VBIOS, expected.VBIOS)
@@ -47,11 +51,11 @@ func (list *problems) checkExpected(node *Node, expected record.ExpectedInventor
 }
 
 func (list problems) hasFailed(device, check string) bool {
-	return slices.ContainsFunc(list, func(p problem) bool { return p.device == device && p.check == check && p.severity == fails })
+	return slices.ContainsFunc(list, func(p problem) bool { return p.device == device && p.check == check && p.severity == severityFail })
 }
 
 // hasWords reports whether the model's name has each of some whole words, in either case. Hyphens divide words too, as in "A100-SXM4-80GB".
-// Data sheets call a module SXM, which most names leave out.
+// A GPU on a baseboard also matches "SXM", which data sheets use and most model names omit.
 func (g GPU) hasWords(text string) bool {
 	wordsOf := func(text string) []string { return strings.Fields(strings.ToLower(strings.ReplaceAll(text, "-", " "))) }
 	own := wordsOf(g.Model)
@@ -61,13 +65,13 @@ func (g GPU) hasWords(text string) bool {
 	return !slices.ContainsFunc(wordsOf(text), func(word string) bool { return !slices.Contains(own, word) })
 }
 
-func (p part) checkVersion(what, found, expected string) {
+func (p deviceProblems) checkVersion(what, found, expected string) {
 	// nvidia-smi and /proc print a VBIOS in different cases.
 	expected = strings.TrimSpace(expected)
 	switch {
 	case expected == "", strings.EqualFold(found, expected):
 	case found == "":
-		p.add(isIncomplete, what, "Take it out of the expectations file.", "%s unknown, expected %s", what, expected)
+		p.add(severityIncomplete, what, "Take it out of the expectations file.", "%s unknown, expected %s", what, expected)
 	default:
 		p.fail(what, expectedRemedy, "%s %s, expected %s", what, found, expected)
 	}
@@ -80,7 +84,7 @@ func (list *problems) checkExpectedPorts(node *Node, expected record.ExpectedInv
 		return
 	}
 	for _, port := range node.rails() {
-		p := list.of(port.Name)
+		p := list.forDevice(port.Name)
 		if port.RateGbit < expected.RDMAGbit && expected.RDMAPorts == nil && !list.hasFailed(port.Name, "rate") {
 			p.fail("rate", cableRemedy, "%s, expected %g Gbit/s", port.rateText(), expected.RDMAGbit)
 		}
@@ -104,7 +108,7 @@ func (list *problems) checkExpectedPorts(node *Node, expected record.ExpectedInv
 	if expected.RDMAGbit > 0 {
 		at = " at " + Port{PortMetrics: PortMetrics{RateGbit: expected.RDMAGbit}}.rateText()
 	}
-	p := list.of("").fail("ports", cableRemedy, "%s up%s, expected %d", human.Plural(len(good), "RDMA port"), at, wanted)
+	p := list.forDevice("").fail("ports", cableRemedy, "%s up%s, expected %d", human.Plural(len(good), "RDMA port"), at, wanted)
 	for _, port := range counted {
 		if !port.isActive() || port.RateGbit < expected.RDMAGbit {
 			p.evidence = append(p.evidence, port.Name+" is "+port.stateText()+" at "+port.rateText())

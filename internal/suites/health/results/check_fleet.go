@@ -11,6 +11,9 @@ import (
 	"ridgeline/internal/partition"
 )
 
+// This file compares each node with its peers: the other nodes with the same server, CPU and GPU model.
+// A rail is one of the RDMA ports that carry a node's compute traffic.
+
 const (
 	versionRemedy = "Bring every node to one version."
 	partsRemedy   = "Find the missing part in the BMC's log. If the node is meant to differ, check it apart from the rest."
@@ -22,7 +25,7 @@ const memoryShare = 0.98
 // fleetProblems compares the nodes with each other, and returns the problems by host. The judge compares their counts of GPUs.
 func fleetProblems(nodes []*Node) map[string]problems {
 	fleet := fleet{}
-	usualModel := commonest(nodes, (*Node).gpuModel)
+	usualModel := mostCommon(nodes, (*Node).gpuModel)
 	type design struct{ gpuModel, product, cpuModel string }
 	designOf := func(n *Node) design {
 		// A node whose GPUs are all lost is still one of the fleet.
@@ -48,25 +51,25 @@ func fleetProblems(nodes []*Node) map[string]problems {
 // A fleet collects problems by host.
 type fleet map[string]*problems
 
-func (f fleet) of(node *Node, device string) part {
+func (f fleet) forDevice(node *Node, device string) deviceProblems {
 	if f[node.Name] == nil {
 		f[node.Name] = new(problems)
 	}
-	return f[node.Name].of(device)
+	return f[node.Name].forDevice(device)
 }
 
 // compareParts fails a GPU server that has less than its peers. Other machines are often of several sizes, and get a warning.
 func (f fleet) compareParts(peers []*Node) {
 	railCount := func(n *Node) int { return len(n.rails()) }
-	cores := commonest(peers, func(n *Node) int { return n.Cores })
-	memory := commonest(peers, func(n *Node) int64 { return n.MemoryBytes / 1e9 })
-	rails := commonest(peers, railCount)
-	rate := commonest(peers, (*Node).bestRate)
+	cores := mostCommon(peers, func(n *Node) int { return n.Cores })
+	memory := mostCommon(peers, func(n *Node) int64 { return n.MemoryBytes / 1e9 })
+	rails := mostCommon(peers, railCount)
+	rate := mostCommon(peers, (*Node).bestRate)
 	for _, node := range peers {
-		p := f.of(node, "")
-		s := fails
+		p := f.forDevice(node, "")
+		s := severityFail
 		if node.GPUCount == 0 {
-			s = warns
+			s = severityWarn
 		}
 		if node.Cores > 0 && node.Cores < cores {
 			p.add(s, "cores", partsRemedy, "%s, peers %d", human.Plural(node.Cores, "core"), cores)
@@ -94,10 +97,10 @@ func (n *Node) bestRate() (best float64) {
 
 // compare warns of each node whose value is not the usual one.
 func (f fleet) compare(nodes []*Node, what string, valueOf func(*Node) string) {
-	usual := commonest(nodes, valueOf)
+	usual := mostCommon(nodes, valueOf)
 	for _, node := range nodes {
 		if own := valueOf(node); own != "" && own != usual {
-			f.of(node, "").warn(what, versionRemedy, "%s %s, peers have %s", what, own, usual)
+			f.forDevice(node, "").warn(what, versionRemedy, "%s %s, peers have %s", what, own, usual)
 		}
 	}
 }
@@ -111,9 +114,9 @@ func (f fleet) compareVersions(peers []*Node) {
 	f.compare(peers, "kernel", func(n *Node) string { return n.Kernel })
 	f.compare(peers, "rails' MTU", func(n *Node) string {
 		roce := partition.Filter(n.rails(), func(p Port) bool { return p.LinkLayer == rdma.Ethernet && p.MTU > 0 })
-		return commonest(roce, func(p Port) string { return fmt.Sprint(p.MTU) })
+		return mostCommon(roce, func(p Port) string { return fmt.Sprint(p.MTU) })
 	})
-	f.compare(peers, "partition keys", func(n *Node) string { return commonest(n.rails(), func(p Port) string { return p.PartitionKeys }) })
+	f.compare(peers, "partition keys", func(n *Node) string { return mostCommon(n.rails(), func(p Port) string { return p.PartitionKeys }) })
 
 	type firmware struct {
 		node                         *Node
@@ -129,10 +132,10 @@ func (f fleet) compareVersions(peers []*Node) {
 		}
 	}
 	for _, same := range partition.By(all, func(part firmware) string { return part.what + part.model }) {
-		usual := commonest(same, func(part firmware) string { return part.version })
+		usual := mostCommon(same, func(part firmware) string { return part.version })
 		for _, part := range same {
 			if part.version != "" && part.version != usual {
-				f.of(part.node, part.device).warn(part.what, versionRemedy, "%s %s, peers have %s", part.what, part.version, usual)
+				f.forDevice(part.node, part.device).warn(part.what, versionRemedy, "%s %s, peers have %s", part.what, part.version, usual)
 			}
 		}
 	}
@@ -140,9 +143,9 @@ func (f fleet) compareVersions(peers []*Node) {
 
 // compareDomains checks the nodes of the NVLink domains that span a rack. A rack may be divided, but not into a clique of one node.
 func (f fleet) compareDomains(peers []*Node) {
-	domainOf := func(n *Node) string { return commonest(n.GPUs, func(gpu GPU) string { return gpu.ClusterUUID }) }
+	domainOf := func(n *Node) string { return mostCommon(n.GPUs, func(gpu GPU) string { return gpu.ClusterUUID }) }
 	cliqueOf := func(n *Node) string {
-		return commonest(n.GPUs, func(gpu GPU) string {
+		return mostCommon(n.GPUs, func(gpu GPU) string {
 			if gpu.FabricClique == nil {
 				return ""
 			}
@@ -153,7 +156,7 @@ func (f fleet) compareDomains(peers []*Node) {
 	anyShared := slices.ContainsFunc(racks, func(rack []*Node) bool { return domainOf(rack[0]) != "" && len(rack) > 1 })
 	for _, rack := range racks {
 		isInDomain := domainOf(rack[0]) != ""
-		usual := commonest(rack, cliqueOf)
+		usual := mostCommon(rack, cliqueOf)
 		for _, clique := range partition.By(rack, cliqueOf) {
 			node := clique[0]
 			switch {
@@ -161,16 +164,16 @@ func (f fleet) compareDomains(peers []*Node) {
 				// Its GPUs have not registered, or cannot.
 			case !isInDomain && anyShared:
 				for _, outside := range clique {
-					f.of(outside, "").fail("clique", fabricRemedy, "in no NVLink domain, unlike its peers")
+					f.forDevice(outside, "").fail("clique", fabricRemedy, "in no NVLink domain, unlike its peers")
 				}
 			case isInDomain && len(clique) == 1 && cliqueOf(node) != usual:
-				f.of(node, "").fail("clique", fabricRemedy, "alone in NVLink clique %s, its rack is in %s", cliqueOf(node), usual)
+				f.forDevice(node, "").fail("clique", fabricRemedy, "alone in NVLink clique %s, its rack is in %s", cliqueOf(node), usual)
 			}
 		}
 		for _, node := range rack {
 			spansNodes := len(rack) > 1 || gpumodel.IsSuperchip(node.gpuModel())
 			if isInDomain && spansNodes && node.IMEXChannels == 0 {
-				f.of(node, "").warn("imex", "Start nvidia-imex, and give each job a channel under /dev/nvidia-caps-imex-channels.",
+				f.forDevice(node, "").warn("imex", "Start nvidia-imex, and give each job a channel under /dev/nvidia-caps-imex-channels.",
 					"no IMEX channel, so jobs cannot use NVLink to other nodes")
 			}
 		}

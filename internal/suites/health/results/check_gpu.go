@@ -8,6 +8,8 @@ import (
 	"ridgeline/internal/inventory"
 )
 
+// This file checks what the driver reports of each GPU: whether it answers, its memory errors, its power and its temperature.
+
 const (
 	resetRemedy   = "Drain the node, and reset the GPU or reboot. If it comes back, have the GPU replaced."
 	replaceRemedy = "Drain the node, and have the GPU replaced."
@@ -29,7 +31,7 @@ var recoveryActions = map[int64]string{
 
 // checkDriver finds what keeps all of a node's GPUs from being read.
 func (list *problems) checkDriver(node *Node) {
-	host := list.of("")
+	host := list.forDevice("")
 	if node.HungIn != "" {
 		host.fail("hung", hungRemedy, "driver hung in %s", node.HungIn)
 	}
@@ -43,7 +45,7 @@ func (list *problems) checkDriver(node *Node) {
 		host.warn("unread", remedy, "GPU state not checked: %s", node.GPUsUnread)
 	case node.CUDAGPUs == nil:
 		// Otherwise the other suites say that they found no GPU to test.
-		host.add(isIncomplete, "unread", remedy, "GPU state cannot be read: %s", node.GPUsUnread)
+		host.add(severityIncomplete, "unread", remedy, "GPU state cannot be read: %s", node.GPUsUnread)
 	}
 }
 
@@ -55,13 +57,13 @@ func (list *problems) checkBoard(node *Node) {
 	hasWholeBoard := node.Guest == 0 || node.NVSwitches > 0
 	size := map[int]int{3: 4, 6: 8, 7: 8}[node.BusGPUs]
 	if isModule && hasWholeBoard && size > 0 {
-		list.of("").fail("gpus", lostRemedy+" If it is meant to be so, give the count in an expectations file.",
+		list.forDevice("").fail("gpus", lostRemedy+" If that is intended, give the count in an expectations file.",
 			"%d GPUs on the PCI bus, expected %d", node.BusGPUs, size)
 	}
 }
 
 func (list *problems) checkGPU(gpu GPU) {
-	p := list.of(gpu.Name)
+	p := list.forDevice(gpu.Name)
 	address := human.Join(" ", "on the PCI bus", prefixed("at ", gpu.PCI))
 	switch {
 	case gpu.Lost == Unlisted:
@@ -72,7 +74,7 @@ func (list *problems) checkGPU(gpu GPU) {
 		p.fail("hung", hungRemedy, "driver hung in the query of %s", gpu.HungIn)
 	}
 	p.checkMemory(gpu)
-	if action := value(gpu.RecoveryAction); action != 0 {
+	if action := orZero(gpu.RecoveryAction); action != 0 {
 		needs, known := recoveryActions[action]
 		if !known {
 			needs = fmt.Sprint("recovery action ", action)
@@ -92,11 +94,11 @@ func prefixed(prefix, text string) string {
 	return prefix + text
 }
 
-func (p part) checkMemory(gpu GPU) {
+func (p deviceProblems) checkMemory(gpu GPU) {
 	if isSet(gpu.RemapFailed) {
 		p.fail("remap-failed", replaceRemedy, "row remapping failed")
 	}
-	if count := max(value(gpu.ECCUncorrected), value(gpu.SRAMUncorrected)); count > 0 {
+	if count := max(orZero(gpu.ECCUncorrected), orZero(gpu.SRAMUncorrected)); count > 0 {
 		p.fail("ecc", resetRemedy, "%s", human.Plural(count, "uncorrected ECC error"))
 	}
 	if isSet(gpu.SRAMThresholdExceeded) {
@@ -108,16 +110,16 @@ func (p part) checkMemory(gpu GPU) {
 	if isSet(gpu.RetirePending) {
 		p.fail("retire-pending", resetRemedy, "page retirement pending, needs a reset")
 	}
-	if count := value(gpu.UnretirablePages); count > 0 {
+	if count := orZero(gpu.UnretirablePages); count > 0 {
 		p.fail("unretirable", replaceRemedy, "%s that could not be retired", human.Plural(count, "bad page"))
 	}
-	switch retired := value(gpu.RetiredPages); {
+	switch retired := orZero(gpu.RetiredPages); {
 	case gpu.Vendor == inventory.NVIDIA && retired >= maxRetiredPages:
 		p.fail("retired", replaceRemedy, "%d retired pages, limit %d", retired, maxRetiredPages)
 	case gpu.Vendor == inventory.AMD && retired > 0:
 		p.warn("retired", "They are out of use. Have the GPU replaced if they keep growing.", "%s", human.Plural(retired, "retired page"))
 	}
-	if banks := value(gpu.BanksWithoutSpares); banks > 0 {
+	if banks := orZero(gpu.BanksWithoutSpares); banks > 0 {
 		p.warn("spare-rows", "The next remapping there will fail. Plan its replacement.",
 			"%s with no spare rows left", human.Plural(banks, "memory bank"))
 	}
@@ -126,23 +128,23 @@ func (p part) checkMemory(gpu GPU) {
 	}
 }
 
-func (p part) checkPowerAndHeat(gpu GPU) {
+func (p deviceProblems) checkPowerAndHeat(gpu GPU) {
 	if isSet(gpu.SlowedDown) {
 		p.fail("slowdown", coolingRemedy, "lasting hardware slowdown (%s)", strings.ReplaceAll(gpu.Slowdowns, ",", ", "))
 	}
 	checkTemperature := func(what string, degrees, limit *int64) {
-		if value(limit) > 0 && value(degrees) >= *limit {
+		if orZero(limit) > 0 && orZero(degrees) >= *limit {
 			p.warn(what+"-temperature", coolingRemedy, "%s at %d °C, limit %d", what, *degrees, *limit)
 		}
 	}
 	checkTemperature("die", gpu.TemperatureC, gpu.TemperatureLimitC)
 	checkTemperature("memory", gpu.MemoryTemperatureC, gpu.MemoryTemperatureLimitC)
 	if isUnder(gpu.PowerLimitW, gpu.DefaultPowerLimitW) {
-		p.warn("power-limit", "If that is not meant, restore it with nvidia-smi -pl or amd-smi set.",
+		p.warn("power-limit", "If that is not intended, restore it with nvidia-smi -pl or amd-smi set.",
 			"power limit %d W, default %d", *gpu.PowerLimitW, *gpu.DefaultPowerLimitW)
 	}
 	if isUnder(gpu.ClockMHz, gpu.DefaultClockMHz) {
-		p.warn("clock", "If that is not meant, restore it with nvidia-smi -rac.",
+		p.warn("clock", "If that is not intended, restore it with nvidia-smi -rac.",
 			"application clock %d MHz, default %d", *gpu.ClockMHz, *gpu.DefaultClockMHz)
 	}
 }

@@ -12,10 +12,11 @@ const dimmRemedy = "Find the DIMM with ras-mc-ctl or in the BMC's log, and have 
 // enoughMemlock is more than NCCL registers with the ports.
 const enoughMemlock = 1 << 30
 
-// checkHost finds faults of the host's memory, and the settings that slow a GPU server. A guest's are its hypervisor's choice.
+// checkHost reports errors in the host's memory, and the settings that slow a GPU server.
+// It skips the settings in a virtual machine, where the hypervisor controls them.
 func (list *problems) checkHost(node *Node) {
-	p := list.of("")
-	if count := value(node.MemoryUncorrected); count > 0 {
+	p := list.forDevice("")
+	if count := orZero(node.MemoryUncorrected); count > 0 {
 		p.fail("edac", dimmRemedy, "%s in host memory since boot", human.Plural(count, "uncorrected error"))
 	}
 	if node.Guest != 0 {

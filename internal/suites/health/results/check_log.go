@@ -11,6 +11,8 @@ import (
 	"ridgeline/internal/partition"
 )
 
+// This file turns lines of the kernel log into problems. An Xid is an error code from NVIDIA's driver, and an SXid one for an NVSwitch.
+
 const (
 	clearLog  = " A reboot or dmesg --clear then takes the message out of the log."
 	xidRemedy = "Follow NVIDIA's Xid catalogue: for most codes, drain the node and reset the GPU." + clearLog
@@ -20,10 +22,10 @@ const (
 // isBeyondRecovery matches the messages of a GPU that no reset has brought back.
 var isBeyondRecovery = regexp.MustCompile(`(?i)fallen off the bus|lost from bus|recovery failed`)
 
-// A message is one line of the log, understood.
+// A message is one line of the kernel log, classified.
 type message struct {
 	line string
-	// when is its Log's.
+	// when is the part of the run in which it was logged, as in Log.When.
 	when     string
 	severity severity
 	// device is the part that it names, or "". what is the event in a few words.
@@ -34,12 +36,12 @@ func (list *problems) checkLogs(node *Node, logs []Log) {
 	var messages []message
 	for _, log := range logs {
 		for _, line := range log.Lines {
-			if m, matters := node.understand(line, log.When); matters {
+			if m, matters := node.classifyLine(line, log.When); matters {
 				messages = append(messages, m)
 			}
 		}
 		if log.Overrun {
-			list.of("").warn("overrun", "A larger log_buf_len on the kernel's command line holds more.",
+			list.forDevice("").warn("overrun", "A larger log_buf_len on the kernel's command line holds more.",
 				"kernel log overflowed or was cleared %s", period(log.When))
 		}
 	}
@@ -49,7 +51,7 @@ func (list *problems) checkLogs(node *Node, logs []Log) {
 	}
 	for _, same := range partition.By(messages, func(m message) event { return event{m.device, m.what, m.when, m.severity} }) {
 		m := same[0]
-		p := list.of(m.device).add(m.severity, "log "+m.what, m.remedy, "%s logged %s", m.what, period(m.when))
+		p := list.forDevice(m.device).add(m.severity, "log "+m.what, m.remedy, "%s logged %s", m.what, period(m.when))
 		p.evidence = partition.Keys(same, func(m message) string { return m.line })
 		p.isNew = m.when != Start
 	}
@@ -67,15 +69,15 @@ func period(when string) string {
 	return "during " + when
 }
 
-// understand reports false for a line that says nothing of the hardware that the run is about.
-func (n *Node) understand(line, when string) (m message, matters bool) {
+// classifyLine returns the event in a line, and its severity. It reports false if the line is not about the hardware under test.
+func (n *Node) classifyLine(line, when string) (m message, matters bool) {
 	m = message{line: line, when: when, device: n.deviceIn(line), remedy: logRemedy}
 	if event, isXid := kernellog.ParseXid(line); isXid {
-		return n.understandXid(m, event)
+		return n.classifyXid(m, event)
 	}
 	kind, _ := kernellog.Classify(line)
 	isOfGPU := kind == kernellog.GPUReset || kind == kernellog.GPUHang || strings.Contains(line, "amdgpu")
-	// A GPU that the run leaves out is someone else's.
+	// A GPU that this run was not granted belongs to another job.
 	if isOfGPU && m.device == "" && n.NarrowedBy != "" {
 		return m, false
 	}
@@ -83,7 +85,7 @@ func (n *Node) understand(line, when string) (m message, matters bool) {
 	isUncorrected := kernellog.IsUncorrected(line)
 	failsIf := func(condition bool) {
 		if condition {
-			m.severity = fails
+			m.severity = severityFail
 		}
 	}
 	switch kind {
@@ -100,10 +102,10 @@ func (n *Node) understand(line, when string) (m message, matters bool) {
 		m.what = "hardware error"
 		if isUncorrected && !isFromEarlierBoot {
 			m.what = "uncorrected hardware error"
-			m.severity = fails
+			m.severity = severityFail
 		}
 	case kernellog.AER:
-		// The counters of the links that matter say how many were corrected.
+		// Corrected errors are left out here, since the links' AER counters report them.
 		m.what = "uncorrected PCIe error"
 		failsIf(!isOld && m.device != "")
 		return m, isUncorrected
@@ -113,13 +115,13 @@ func (n *Node) understand(line, when string) (m message, matters bool) {
 	return m, true
 }
 
-func (n *Node) understandXid(m message, event kernellog.XidEvent) (_ message, matters bool) {
+func (n *Node) classifyXid(m message, event kernellog.XidEvent) (_ message, matters bool) {
 	if event.IsSwitch {
 		m.device = ""
 		m.what = fmt.Sprintf("SXid %d of the NVSwitch at %s", event.Code, event.Address)
 		m.remedy = "Follow the Fabric Manager's guide: after a fatal one, drain the node and reset all its GPUs and switches." + clearLog
 		if event.Fatal {
-			m.severity = fails
+			m.severity = severityFail
 		}
 		return m, true
 	}
@@ -131,14 +133,14 @@ func (n *Node) understandXid(m message, event kernellog.XidEvent) (_ message, ma
 	m.remedy = xidRemedy
 	if meaning != "" {
 		m.what += " (" + meaning + ")"
-		m.severity = fails
+		m.severity = severityFail
 	}
 	if m.device == "" {
 		m.what += " of the GPU at " + event.Address
 	}
 	// A container shares its host's log, and may have no GPU at all.
 	if m.when == Start && n.GPUCount == 0 {
-		m.severity = warns
+		m.severity = severityWarn
 	}
 	return m, true
 }

@@ -9,6 +9,8 @@ import (
 	"ridgeline/internal/partition"
 )
 
+// This file checks the width, speed and error counts (AER) of each PCIe link between a root port and a GPU or a NIC.
+
 const pcieRemedy = "Drain the node and power-cycle it. If that does not clear it, reseat the card, its riser and its cables, and check the BIOS."
 
 // busyPercent is a utilization at which a GPU has no reason to lower its link's speed.
@@ -16,10 +18,10 @@ const busyPercent = 90
 
 func (list *problems) checkPCIe(node *Node) {
 	for _, link := range node.Links {
-		list.of(link.Device).checkLink(node, link)
+		list.forDevice(link.Device).checkLink(node, link)
 	}
 	for _, gpu := range node.GPUs {
-		list.of(gpu.Name).checkOwnLink(node, gpu)
+		list.forDevice(gpu.Name).checkOwnLink(node, gpu)
 	}
 }
 
@@ -31,7 +33,7 @@ func (l Link) name(node *Node) string {
 	return fmt.Sprintf("PCIe uplink %s to %s", l.Above, l.Below)
 }
 
-func (p part) checkLink(node *Node, link Link) {
+func (p deviceProblems) checkLink(node *Node, link Link) {
 	name := link.name(node)
 	switch {
 	case link.Width < link.MaxWidth:
@@ -39,32 +41,34 @@ func (p part) checkLink(node *Node, link Link) {
 	case link.SlowsWhenIdle == 0 && link.SpeedGT > 0 && link.SpeedGT < link.MaxSpeedGT:
 		p.fail("pcie "+link.Above, pcieRemedy, "%s at %g GT/s, capable of %g", name, link.SpeedGT, link.MaxSpeedGT)
 	}
-	if count := value(link.Fatal); count > 0 {
+	if count := orZero(link.Fatal); count > 0 {
 		p.fail("aer "+link.Above, pcieRemedy, "%s on %s since boot", human.Plural(count, "fatal AER error"), name)
-	} else if count := value(link.NonFatal); count > 0 {
+	} else if count := orZero(link.NonFatal); count > 0 {
 		p.warn("aer "+link.Above, "Read the kernel log's AER lines, and have the link serviced if they recur.",
 			"%s on %s since boot", human.Plural(count, "uncorrected AER error"), name)
 	}
 }
 
-// checkOwnLink goes by the driver, which sees the true link even in a guest. Its maximum width is the card's, and not the slot's.
-func (p part) checkOwnLink(node *Node, gpu GPU) {
+// checkOwnLink checks a GPU's PCIe link as its driver reports it, which is correct even in a virtual machine.
+// The driver's maximum width is that of the card, and the slot may be narrower.
+func (p deviceProblems) checkOwnLink(node *Node, gpu GPU) {
 	if gpumodel.IsSuperchip(gpu.Model) {
 		return
 	}
 	own := slices.IndexFunc(node.Links, func(link Link) bool { return link.Below == gpu.PCI })
-	siblings := partition.Filter(node.GPUs, func(other GPU) bool { return other.Model == gpu.Model })
-	hasWiderSibling := value(gpu.PCIeWidth) < highest(siblings, func(sibling GPU) *int64 { return sibling.PCIeWidth })
-	isBusy := value(gpu.UtilizationPercent) >= busyPercent
+	peerGPUs := partition.Filter(node.GPUs, func(other GPU) bool { return other.Model == gpu.Model })
+	hasWiderPeer := orZero(gpu.PCIeWidth) < highest(peerGPUs, func(peer GPU) *int64 { return peer.PCIeWidth })
+	isBusy := orZero(gpu.UtilizationPercent) >= busyPercent
 	// On bare metal, sysfs knows the slot too.
 	slotIsKnown := own >= 0 && (node.Guest == 0 || node.Links[own].Width < node.Links[own].MaxWidth)
-	switch isNarrow := isUnder(gpu.PCIeWidth, gpu.PCIeMaxWidth) && !slotIsKnown; {
-	case isNarrow && (gpu.isOnBaseboard() || hasWiderSibling):
+	isNarrow := isUnder(gpu.PCIeWidth, gpu.PCIeMaxWidth) && !slotIsKnown
+	switch {
+	case isNarrow && (gpu.isOnBaseboard() || hasWiderPeer):
 		p.fail("pcie", pcieRemedy, "PCIe link at x%d, capable of x%d", *gpu.PCIeWidth, *gpu.PCIeMaxWidth)
 	case isBusy && isUnder(gpu.PCIeGeneration, gpu.PCIeMaxGeneration):
 		p.fail("pcie", pcieRemedy, "PCIe link at Gen%d under load, capable of Gen%d", *gpu.PCIeGeneration, *gpu.PCIeMaxGeneration)
 	case isNarrow:
-		p.warn("pcie", "That is as it should be if its slot is no wider, which this machine does not show.",
+		p.warn("pcie", "That is expected if its slot is no wider, which this machine does not show.",
 			"PCIe link at x%d, the card is capable of x%d", *gpu.PCIeWidth, *gpu.PCIeMaxWidth)
 	}
 }

@@ -11,18 +11,21 @@ import (
 	"ridgeline/internal/record"
 )
 
+// This file runs the checks on each node's readings, and turns the problems that they report into findings.
+// A reading is a snapshot of a node's state. A run takes one at its start, and one at its end.
+
 // A severity is what a problem does to the verdict.
 type severity int
 
 const (
-	warns severity = iota
-	isIncomplete
-	fails
+	severityWarn severity = iota
+	severityIncomplete
+	severityFail
 )
 
 // A problem is what one check found wrong with one part of a node.
 type problem struct {
-	// check names it, so that it is known again in a later reading.
+	// check names the check, so that the same problem is recognized in a later reading.
 	check    string
 	severity severity
 	// device is "" for the node itself.
@@ -30,58 +33,59 @@ type problem struct {
 	// text is the symptom, as in "12 uncorrected ECC errors".
 	text, remedy string
 	evidence     []string
-	// isNew marks one that came during the run.
+	// isNew marks a problem that appeared during the run.
 	isNew bool
 }
 
-// problems collects those of one node.
+// A problems is the list of one node's problems. Each check appends to it.
 type problems []problem
 
-// A part adds the problems of one device, or of the node itself.
-type part struct {
+// A deviceProblems appends to a node's list the problems of one of its devices, or of the node itself.
+type deviceProblems struct {
 	list   *problems
 	device string
 }
 
-func (list *problems) of(device string) part { return part{list, device} }
+func (list *problems) forDevice(device string) deviceProblems { return deviceProblems{list, device} }
 
-// add returns the new problem, for the caller to complete at once.
-func (p part) add(s severity, check, remedy, format string, args ...any) *problem {
+// add appends a problem. The pointer that it returns is valid until the next one is added.
+func (p deviceProblems) add(s severity, check, remedy, format string, args ...any) *problem {
 	*p.list = append(*p.list, problem{check: check, severity: s, device: p.device, text: fmt.Sprintf(format, args...), remedy: remedy})
 	return &(*p.list)[len(*p.list)-1]
 }
 
-func (p part) fail(check, remedy, format string, args ...any) *problem {
-	return p.add(fails, check, remedy, format, args...)
+func (p deviceProblems) fail(check, remedy, format string, args ...any) *problem {
+	return p.add(severityFail, check, remedy, format, args...)
 }
 
-func (p part) warn(check, remedy, format string, args ...any) *problem {
-	return p.add(warns, check, remedy, format, args...)
+func (p deviceProblems) warn(check, remedy, format string, args ...any) *problem {
+	return p.add(severityWarn, check, remedy, format, args...)
 }
 
+// findings returns all of the suite's findings.
 func findings(run judge.Run) []record.Finding {
 	histories := historiesOf(run.Records)
-	byFabric := hostsWithFabricPorts(run)
+	checkedByFabric := hostsWithFabricPorts(run)
 	expected := run.Expected().Inventory
-	amongPeers := fleetProblems(judge.Map(histories, func(h *history) *Node { return h.first }))
+	fleetByHost := fleetProblems(judge.Map(histories, func(h *history) *Node { return h.first }))
 	var all []nodeProblem
 	for _, h := range histories {
-		found := h.problems(!byFabric[h.first.Name])
+		found := h.problems(!checkedByFabric[h.first.Name])
 		found.checkExpected(h.first, expected)
 		if expected.GPUs == nil {
 			found.checkBoard(h.first)
 		}
-		for _, p := range append(found, amongPeers[h.first.Name]...) {
+		for _, p := range append(found, fleetByHost[h.first.Name]...) {
 			all = append(all, nodeProblem{p, h.first})
 		}
 	}
 	if histories == nil {
-		return slices.Concat(unreachable(run), listedInventoryFindings(run))
+		return slices.Concat(unreachable(run), inventoryFindings(run))
 	}
 	return slices.Concat(unreachable(run), findingsOf(run, all))
 }
 
-// hostsWithFabricPorts are those whose ports the fabric has chosen, and reports on by itself.
+// hostsWithFabricPorts returns the hosts on which the fabric suite ran. That suite reports their down and slow ports.
 func hostsWithFabricPorts(run judge.Run) map[string]bool {
 	hosts := map[string]bool{}
 	for _, node := range run.Inventory() {
@@ -90,7 +94,7 @@ func hostsWithFabricPorts(run judge.Run) map[string]bool {
 	return hosts
 }
 
-// stateProblems are those that one reading shows, the most telling first.
+// stateProblems returns the problems that one reading shows, with likely causes before their effects.
 func stateProblems(node *Node, checksPorts bool) (found problems) {
 	found.checkDriver(node)
 	for _, gpu := range node.GPUs {
@@ -106,7 +110,7 @@ func stateProblems(node *Node, checksPorts bool) (found problems) {
 	return found
 }
 
-// problems has those of the first reading, those of the log, and what only the last reading shows.
+// problems returns the problems in the first reading and in the kernel log, and then any that are new in the last reading.
 func (h *history) problems(checksPorts bool) problems {
 	found := stateProblems(h.first, checksPorts)
 	found.checkLogs(h.first, h.logs)
@@ -131,6 +135,7 @@ func (h *history) problems(checksPorts bool) problems {
 	return found
 }
 
+// A nodeProblem is a problem, with the node that has it.
 type nodeProblem struct {
 	problem
 	node *Node
@@ -138,20 +143,21 @@ type nodeProblem struct {
 
 // findingsOf gives each failure a finding. Any other problem gets one for all the parts that have it.
 func findingsOf(run judge.Run, all []nodeProblem) (findings []record.Finding) {
-	for _, p := range partition.Filter(all, func(p nodeProblem) bool { return p.severity == fails }) {
+	for _, p := range partition.Filter(all, func(p nodeProblem) bool { return p.severity == severityFail }) {
 		findings = append(findings, newFinding(run, []nodeProblem{p}))
 	}
 	type sameProblem struct {
 		text     string
 		severity severity
 	}
-	others := partition.Filter(all, func(p nodeProblem) bool { return p.severity != fails })
+	others := partition.Filter(all, func(p nodeProblem) bool { return p.severity != severityFail })
 	for _, same := range partition.By(others, func(p nodeProblem) sameProblem { return sameProblem{p.text, p.severity} }) {
 		findings = append(findings, newFinding(run, same))
 	}
 	return findings
 }
 
+// newFinding returns one finding for the same problem on one or more parts.
 func newFinding(run judge.Run, same []nodeProblem) record.Finding {
 	first := same[0]
 	f := record.Finding{
@@ -178,9 +184,9 @@ func newFinding(run judge.Run, same []nodeProblem) record.Finding {
 		f.Kind = judge.KindHost
 	}
 	switch first.severity {
-	case fails:
+	case severityFail:
 		f.Level = record.Fail
-	case isIncomplete:
+	case severityIncomplete:
 		f = judge.AsIncomplete(f, judge.KindUntested)
 	}
 	return f
@@ -189,7 +195,7 @@ func newFinding(run judge.Run, same []nodeProblem) record.Finding {
 // reproduce returns the command that reads a node again, with the run's flags that bear on what is found.
 func reproduce(run judge.Run, host string) string {
 	var command judge.Command
-	// Nothing here is random.
+	// No check uses random inputs, so the seed is dropped.
 	command.Text, _, _ = strings.Cut(run.Reproduce(record.Record{Suite: Name, Case: caseHost, At: record.Place{Host: host}}), " --seed ")
 	command.CopyFlags(run.Manifest, "expect", "exclude-nic")
 	return command.Text

@@ -10,18 +10,19 @@ import (
 	"ridgeline/internal/record"
 )
 
-// This file learns an expected inventory from good runs, and holds a run that read no health to as much of one as it can.
+// This file learns an expected inventory from good runs, and checks a run without the health suite against an expected inventory.
+// Such a run has no readings, so the check uses the inventory in its run.json.
 
-// A listedNode is what a run's own inventory shows of a node.
-type listedNode struct {
+// An inventoryNode is what a run's own inventory shows of a node.
+type inventoryNode struct {
 	*Node
 	// The GPUs and the RDMA ports are listed only by the suites that use them.
 	listsGPUs, listsPorts bool
 }
 
-func listedNodes(run judge.Run) []listedNode {
-	return judge.Map(run.Inventory(), func(entry record.Node) listedNode {
-		n := listedNode{Node: &Node{Name: entry.Host}}
+func inventoryNodes(run judge.Run) []inventoryNode {
+	return judge.Map(run.Inventory(), func(entry record.Node) inventoryNode {
+		n := inventoryNode{Node: &Node{Name: entry.Host}}
 		n.Kernel = entry.Kernel
 		n.GPUCount = len(entry.GPUs())
 		if entry.Bus != nil {
@@ -39,7 +40,7 @@ func listedNodes(run judge.Run) []listedNode {
 	})
 }
 
-func (n *listedNode) addDevice(d record.Device) {
+func (n *inventoryNode) addDevice(d record.Device) {
 	switch {
 	case d.Is(record.ClassCPU):
 		n.listsGPUs = true
@@ -57,8 +58,8 @@ func (n *listedNode) addDevice(d record.Device) {
 	}
 }
 
-// checkable returns the keys of an expected inventory that the node's entry can be held to.
-func (n listedNode) checkable(expected record.ExpectedInventory) (e record.ExpectedInventory) {
+// checkableKeys returns the keys of an expected inventory that the node's entry can be checked against.
+func (n inventoryNode) checkableKeys(expected record.ExpectedInventory) (e record.ExpectedInventory) {
 	e.Kernel = expected.Kernel
 	if n.listsGPUs {
 		e.GPUs = expected.GPUs
@@ -73,22 +74,22 @@ func (n listedNode) checkable(expected record.ExpectedInventory) (e record.Expec
 	return e
 }
 
-// listedInventoryFindings is for a run that read no health. It keeps a key that was not checked from looking like one that was met.
-func listedInventoryFindings(run judge.Run) []record.Finding {
+// inventoryFindings checks a run that has no readings. It warns if some expected keys could not be checked.
+func inventoryFindings(run judge.Run) []record.Finding {
 	expected := run.Expected().Inventory
 	if expected.IsZero() {
 		return nil
 	}
 	var all []nodeProblem
-	nodes := partition.Filter(listedNodes(run), func(n listedNode) bool { return n.listsGPUs || n.listsPorts })
+	nodes := partition.Filter(inventoryNodes(run), func(n inventoryNode) bool { return n.listsGPUs || n.listsPorts })
 	checkedAll := len(nodes) > 0
 	for _, n := range nodes {
 		var found problems
-		found.checkExpected(n.Node, n.checkable(expected))
+		found.checkExpected(n.Node, n.checkableKeys(expected))
 		for _, p := range found {
 			all = append(all, nodeProblem{p, n.Node})
 		}
-		checkedAll = checkedAll && n.checkable(expected) == expected
+		checkedAll = checkedAll && n.checkableKeys(expected) == expected
 	}
 	findings := findingsOf(run, all)
 	if checkedAll {
@@ -106,8 +107,8 @@ func inventories(run judge.Run) []record.ExpectedInventory {
 	if histories := historiesOf(run.Records); histories != nil {
 		return judge.Map(histories, func(h *history) record.ExpectedInventory { return hardwareOf(h.first) })
 	}
-	nodes := partition.Filter(listedNodes(run), func(n listedNode) bool { return n.listsGPUs || n.listsPorts })
-	return judge.Map(nodes, func(n listedNode) record.ExpectedInventory { return n.checkable(hardwareOf(n.Node)) })
+	nodes := partition.Filter(inventoryNodes(run), func(n inventoryNode) bool { return n.listsGPUs || n.listsPorts })
+	return judge.Map(nodes, func(n inventoryNode) record.ExpectedInventory { return n.checkableKeys(hardwareOf(n.Node)) })
 }
 
 func hardwareOf(n *Node) record.ExpectedInventory {
@@ -118,7 +119,7 @@ func hardwareOf(n *Node) record.ExpectedInventory {
 	}
 	if len(partition.Keys(n.GPUs, func(gpu GPU) string { return gpu.Model })) == 1 {
 		e.GPUModel = n.gpuModel()
-		e.NVLinks = int(slices.Min(judge.Map(n.GPUs, func(gpu GPU) int64 { return value(gpu.LinksUp) })))
+		e.NVLinks = int(slices.Min(judge.Map(n.GPUs, func(gpu GPU) int64 { return orZero(gpu.LinksUp) })))
 	}
 	if rails := n.rails(); rails != nil {
 		e.RDMAPorts = new(len(rails))

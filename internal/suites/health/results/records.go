@@ -6,6 +6,8 @@ import (
 	"ridgeline/internal/record"
 )
 
+// This file converts a reading, which is a snapshot of one node's state, to the records of a journal and back.
+
 // logMetrics and logDetails are those of a scan of the kernel log.
 type logMetrics struct {
 	Lines   int `json:"lines"`
@@ -37,7 +39,7 @@ func detailsAs[T any](r *record.Record) T {
 	return record.ParamsAs[T](&record.Record{Params: texts})
 }
 
-// Records returns those of all but the log. The host's comes last, so that a reading which has it is whole.
+// Records returns a record for each part of the node. The host's record comes last, so a journal that has it has the whole reading.
 func (n *Node) Records(when string) (records []record.Record) {
 	params := Params{When: when}
 	for _, gpu := range n.GPUs {
@@ -97,7 +99,7 @@ type history struct {
 	logs        []Log
 }
 
-// historiesOf returns those of the nodes that have a whole first reading, in the order of their records.
+// historiesOf returns the history of each node that has a complete first reading, in the order of their records.
 func historiesOf(records []record.Record) (histories []*history) {
 	type key struct{ host, when string }
 	readings := map[key]*Node{}

@@ -7,7 +7,7 @@ import (
 	"ridgeline/internal/record"
 )
 
-// Name is the suite's.
+// Name is the suite's name, in records and on the command line.
 const Name = "health"
 
 // The cases. A reading of a node is a record for each of its parts, and then one for the host.

@@ -27,7 +27,7 @@ type Host struct {
 type HostMetrics struct {
 	// UnixTime is when it was read, in seconds by the node's clock.
 	UnixTime int64 `json:"unix_time_s,omitempty"`
-	// GPUCount is of those on the bus, or of those that the driver lists if they are more.
+	// GPUCount counts the GPUs on the PCI bus, or those that the driver lists if it lists more.
 	GPUCount int `json:"gpus"`
 	// BusGPUs counts those on the bus, with any that are set aside for a guest.
 	BusGPUs int `json:"bus_gpus,omitempty"`
@@ -71,7 +71,7 @@ type HostDetails struct {
 	// GPUsUnread and LogUnread say why the set-up kept those from being read.
 	GPUsUnread string `json:"gpus_unread,omitempty"`
 	LogUnread  string `json:"log_unread,omitempty"`
-	// These are inventory.DriverState's.
+	// These are copied from inventory.DriverState: why the driver did not start, the query that hung, and why NVSwitches are not ready.
 	DriverFailure  string `json:"driver_failure,omitempty"`
 	HungIn         string `json:"hung_in,omitempty"`
 	FabricNotReady string `json:"fabric_not_ready,omitempty"`
@@ -95,10 +95,10 @@ type GPUMetrics struct {
 	inventory.GPUReadings
 }
 
-// Unlisted is the Lost of a GPU that is on the bus, and that its driver does not list.
+// Unlisted is the value of GPUDetails.Lost for a GPU that is on the PCI bus, and that its driver does not list.
 const Unlisted = "unlisted"
 
-// GPUDetails are the details of a GPU's record. Most are inventory.GPUState's, and a list has commas.
+// GPUDetails are the details of a GPU's record. Most are copied from inventory.GPUState. A list is separated by commas.
 type GPUDetails struct {
 	Vendor      string `json:"vendor,omitempty"`
 	PCI         string `json:"pci,omitempty"`
@@ -148,7 +148,7 @@ type PortDetails struct {
 	DownMembers string `json:"down_members,omitempty"`
 }
 
-// IsCompute is its Compute flag.
+// IsCompute reports whether the port is meant for compute traffic, and not for storage or management.
 func (p Port) IsCompute() bool { return p.Compute != 0 }
 
 func (p Port) isActive() bool { return rdma.Port{State: p.State}.Active() }
@@ -192,7 +192,7 @@ func (n *Node) rails() []Port {
 	return partition.Filter(n.Ports, func(p Port) bool { return p.IsCompute() && p.isActive() })
 }
 
-// gpuModel is that of the first GPU which gave one.
+// gpuModel returns the model of the first GPU that reported one.
 func (n *Node) gpuModel() string {
 	for _, gpu := range n.GPUs {
 		if gpu.Model != "" {
@@ -254,15 +254,15 @@ func partOf(r *record.Record) record.Part {
 	return n.part(r.At.Device)
 }
 
-// value is a reading, or 0 where there is none.
-func value(reading *int64) int64 {
+// orZero returns a reading, or 0 if it was not exposed.
+func orZero(reading *int64) int64 {
 	if reading == nil {
 		return 0
 	}
 	return *reading
 }
 
-func isSet(flag *int64) bool { return value(flag) != 0 }
+func isSet(flag *int64) bool { return orZero(flag) != 0 }
 
 // isOff is true only of a flag that was read.
 func isOff(flag *int64) bool { return flag != nil && *flag == 0 }

@@ -14,6 +14,8 @@ import (
 	"ridgeline/internal/view"
 )
 
+// This file shows a node's health in the terminal: what was read, and what the machine does not expose.
+
 // Views show the records.
 var Views = view.Suite{
 	Suite:    Suite,
@@ -88,7 +90,7 @@ func (g GPU) modes() (modes []string) {
 	if isSet(g.MIGEnabled) {
 		modes = append(modes, "MIG on")
 	}
-	if value(g.ComputeMode) == prohibited {
+	if orZero(g.ComputeMode) == prohibited {
 		modes = append(modes, "compute prohibited")
 	} else if isSet(g.ComputeMode) {
 		modes = append(modes, "exclusive compute mode")

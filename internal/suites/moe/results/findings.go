@@ -82,7 +82,7 @@ func moeFindings(run judge.Run) (findings []record.Finding) {
 			Level: record.Warn, Kind: "sparse-slower-than-dense", At: []record.Place{}, Reproduce: run.Reproduce(job[0].sparse),
 			Summary: fmt.Sprintf("moe at EP=%s: %s", ranks(job[0]), judge.Versus(record.TimeMetric,
 				job[0].sparse.Metrics[record.TimeUS], "to dispatch", "dense all-to-all", job[0].dense.Metrics[record.TimeUS])),
-			Remedy: "Each message costs more here than its bytes do, or one rank gets most of the rows. " +
+			Remedy: "Per-message overhead dominates here, or one rank gets most of the rows. " +
 				"Look at the messages and the imbalance, and at the latency of small messages with `ridgeline fabric`.",
 		}
 		for _, d := range job {

@@ -20,7 +20,7 @@ type speedup struct {
 	estimated bool
 }
 
-const estimatedLegend = "≈ is a ratio of two times that were not sampled in turn."
+const estimatedLegend = "≈ is a ratio of two times whose samples were not interleaved."
 
 // speedup returns dispatch's speedup over the fastest baseline: the one that was measured, or else an estimate from the times.
 func (c config) speedup() (least speedup, known bool) {

@@ -119,9 +119,9 @@ func resource(r *record.Record) string {
 const slowGPURemedy = "See with nvidia-smi -q that its clocks are not locked, its power limit is the default, and nothing else uses it. " +
 	"If it stays slow after a reboot, have it replaced."
 
-// belowStandard fails a GPU that is far under its theory, or under the floors for its model, and so needs no peers.
-// It gives each GPU one finding, the graver of the two. In a tie it takes the one on theory.
-func belowStandard(run judge.Run) (findings []record.Finding) {
+// slowGPUs fails a GPU that is far under its theory, or under the floors for its model, and so needs no peers.
+// It gives each GPU one finding, the more severe of the two. In a tie it takes the one on theory.
+func slowGPUs(run judge.Run) (findings []record.Finding) {
 	var records []*record.Record
 	for i := range run.Records {
 		if r := &run.Records[i]; r.Suite == Name && r.Status == record.OK && isOnGPU(r) {
@@ -130,15 +130,15 @@ func belowStandard(run judge.Run) (findings []record.Finding) {
 	}
 	fleet := judge.NewFleet(run)
 	for _, ofGPU := range partition.By(records, judge.PlaceOf) {
-		if own := slices.Concat(holdToTheory(run, fleet, ofGPU), holdToFloors(run, fleet, ofGPU)); own != nil {
+		if own := slices.Concat(checkTheory(run, fleet, ofGPU), checkFloors(run, fleet, ofGPU)); own != nil {
 			findings = append(findings, slices.MinFunc(own, record.WorstFirst))
 		}
 	}
 	return findings
 }
 
-// holdToTheory compares one GPU's ceilings with its theory.
-func holdToTheory(run judge.Run, fleet *judge.Fleet, records []*record.Record) []record.Finding {
+// checkTheory compares one GPU's ceilings with its theory.
+func checkTheory(run judge.Run, fleet *judge.Fleet, records []*record.Record) []record.Finding {
 	at := records[0].At
 	var low []gpuCeiling
 	for _, r := range records {
@@ -190,8 +190,8 @@ func (c gpuCeiling) isImpossible() bool {
 	return c.share() > impossibleOfTheory && c.atRatedClock().share() > impossibleOfTheory
 }
 
-// beyondPhysics keeps a run from passing if one of its ceilings is impossible.
-func beyondPhysics(run judge.Run) []record.Finding {
+// impossibleCeilings keeps a run from passing if one of its ceilings is impossible.
+func impossibleCeilings(run judge.Run) []record.Finding {
 	return judge.Rule{
 		Level: record.Warn, Incomplete: true, Kind: "above-ceiling",
 		Violation: func(r *record.Record) string {

@@ -32,8 +32,8 @@ func withStandards(run judge.Run, h judge.Headline) judge.Headline {
 	kernel := h.Records[0]
 	if isOnGPU(kernel) {
 		fleet := judge.NewFleet(run)
-		s := standard{platform: gpumodel.PlatformOf(fleet.Models[kernel.At]), watts: fleet.PowerLimit(kernel.At)}
-		if held, hasFloor := s.hold(kernel); hasFloor {
+		s := gpuLimits{platform: gpumodel.PlatformOf(fleet.Models[kernel.At]), watts: fleet.PowerLimit(kernel.At)}
+		if held, hasFloor := s.withLimit(kernel); hasFloor {
 			h.Limit = judge.Floor(held.limit)
 		}
 	}

@@ -12,9 +12,9 @@ import (
 var Rules = judge.Suite{
 	Suite: Suite,
 	Checks: []judge.Check{
-		{Order: judge.OrderWrongResults + 1, Find: beyondPhysics},
+		{Order: judge.OrderWrongResults + 1, Find: impossibleCeilings},
 		judge.BusyGPUs(Name),
-		{Order: judge.OrderInventory + 1, Find: belowStandard},
+		{Order: judge.OrderInventory + 1, Find: slowGPUs},
 		{Order: judge.OrderThrottling + 1, Find: aboveCeiling},
 	},
 	Describe:    describeCase,

@@ -11,7 +11,7 @@ import (
 	"ridgeline/internal/view"
 )
 
-const kernelsNote = "Each kernel is held to the roof that matches its type and traffic. " +
+const kernelsNote = "Each kernel is compared with the roof that matches its type and traffic. " +
 	"Speed-ups come from interleaved samples, so they can differ from the ratio of two times."
 
 // pageSections returns the overlay of several runs, a section for each device, and one for the user's points.
@@ -124,7 +124,7 @@ func speedupCell(r record.Record) view.Cell {
 func kernelDetailsText(r record.Record) string {
 	regime := ""
 	if r.Details[DetailRegime] == Sustained {
-		regime = "held to the sustained roof"
+		regime = "against the sustained roof"
 	}
 	transfers := view.WrapUnlessEmpty("with transfers ", view.MetricText(r, TimeWithTransfersUS, human.Microseconds), "")
 	relError := view.MetricText(r, RelError, func(v float64) string { return fmt.Sprintf("relative error %.2g", v) })

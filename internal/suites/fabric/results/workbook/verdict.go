@@ -46,7 +46,7 @@ func (s sheet) verdict(node links.Node, medians []links.PortMedian, blame *links
 	case allGated:
 		parts = []string{"met the threshold"}
 	default:
-		parts = []string{"not gated"}
+		parts = []string{"no threshold"}
 	}
 	if hiddenByMedian > 0 {
 		parts = append(parts, fmt.Sprintf("other measurements that missed it or failed: %d", hiddenByMedian))
