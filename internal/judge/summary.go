@@ -103,7 +103,7 @@ const (
 // standard. Any other number identifies something, as an Xid's code or a version does.
 var valuePattern = regexp.MustCompile(strings.ReplaceAll(`^(N)[ %]`+
 	`|[ (](N)(?:%|×| °C| (?:[GT](?:bit|B|FLOP)/s|GB|[nµm]?s|W|MHz)\b)`+
-	`|\b(?:peers|floor|limit|baseline|theoretical|was) (N)(?:$|[ ,;)])`,
+	`|\b(?:peers|floor|limit|baseline|theoretical|was|active on) (N)(?:$|[ ,;)])`,
 	"N", `\d+(?:\.\d+)?`))
 
 // SplitValues returns a symptom's measurements, and the texts before, between and after them.

@@ -102,3 +102,11 @@ func TestAHeadlineIsHeldToItsFloorOrExpectation(t *testing.T) {
 	run.Manifest.Expectations.Baselines = []record.Baseline{expected}
 	rendertest.WantWords(t, overviewOf(t, judged(run)), "GB/s limit 4000,")
 }
+
+func TestPortsThatAreDownShareALine(t *testing.T) {
+	c := simulated.Cluster{Fleet: simulated.HealthyFleet(6, 2, 1)}
+	for node, rail := range []int{0, 1, 1} {
+		c.Faults = append(c.Faults, simulated.Fault{Kind: simulated.DownPort, At: simulated.Port(node, rail)})
+	}
+	rendertest.WantWords(t, overviewOf(t, judged(storedCluster(t, c))), "DOWN, and active on 4 to 5 of 6 nodes")
+}
