@@ -36,7 +36,7 @@ done;
 causes=;
 for folder in "$@"; do
   fetch "$folder" && start "$folder";
-  causes="$causes; $folder: $(echo "$why" | tail -n 1)";
+  causes="$causes; $(echo "$why" | tail -n 1), in $folder";
 done;
 echo "no folder can hold and run the program$causes" >&2;
 exit 1

@@ -168,7 +168,7 @@ func (f *linkAnalysis) notStarted() []record.Finding {
 		return nil
 	}
 	places := partition.Keys(nodeRecords, judge.PlaceOf)
-	finding := judge.Incomplete(kindSetUp, judge.Summary(places, "Ridgeline could not start"),
+	finding := judge.Incomplete(kindSetUp, judge.Summary(places, "Ridgeline could not start: %s", nodeRecords[0].Problem()),
 		"Check this machine's network, the nodes' names, that ssh logs in without a prompt, and that a program can be stored and run "+
 			"in each node's home or $TMPDIR. Then resume the run.")
 	finding.Affects = places
