@@ -76,7 +76,8 @@ func TestAnAcceptedRunsHeadlinesAreThoseAfterTheRepair(t *testing.T) {
 	retest.Manifest.Started = first.Manifest.Finished
 	together := registry.Judge().Together(first, retest)
 	in := render.Input{
-		Suites: registry.Views(), Runs: together.Runs, Findings: together.Findings, Verdict: together.Verdict, Acceptance: together.Acceptance,
+		Suites: registry.Views(), Runs: together.Runs,
+		Findings: together.Findings, Verdict: together.Verdict, Acceptance: together.Acceptance,
 	}
 	rendertest.WantWords(t, overviewOf(t, in), "CLEARED n0002 cuda:1", "Verdict: accepted", "of theory, worst of 6: 6")
 }
