@@ -124,6 +124,6 @@ func TestANodeThatWasDownIsMeasuredOnResume(t *testing.T) {
 	expectExit(t, 1, "127.0.0.3: cannot be reached", "fabric --hosts 127.0.0.[1-3] --test tcp_lat --out run")
 	expectExit(t, 1, "127.0.0.3: cannot be reached", "fabric --resume run")
 	t.Setenv("DOWN", "n0")
-	expectExit(t, 0, "127.0.0.3 could not be reached until", "fabric --resume run")
+	expectExit(t, 0, "127.0.0.3: could not be reached until", "fabric --resume run")
 	expectExit(t, 0, "3 of 3 measured", "report run")
 }

@@ -31,7 +31,10 @@ func (f *linkAnalysis) unconfirmed() []record.Finding {
 	if value, measured := first.LinkValue(); measured {
 		symptom = withUnit(first, value)
 	}
-	symptom += fmt.Sprintf(", the first of %s between healthy ports%s", human.Plural(len(slow), "slow result"), judge.Unconfirmed)
+	if len(slow) > 1 {
+		symptom += fmt.Sprintf(", the first of %d slow results", len(slow))
+	}
+	symptom += ", between healthy ports" + judge.Unconfirmed
 	finding := judge.Incomplete("unconfirmed", judge.PathSummary(first.At, *first.Peer, symptom),
 		"Measure these links again. If they stay slow, the paths are at fault; if not, it was chance.")
 	finding.Evidence = []string{listLinks(pointName(first), slow)}
