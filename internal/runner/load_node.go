@@ -182,7 +182,7 @@ func (n *nodeLoad) voidGroupsIfBusy() {
 		r := &n.records[i]
 		if r.Status == record.OK && slices.ContainsFunc(groups, func(stage LoadStage) bool { return stage.Name == r.Suite }) {
 			r.Status = record.Error
-			r.Reason = "another process was using the node"
+			r.Reason = "the node was busy: another process was using it"
 			r.Metrics = map[string]float64{}
 			r.Ranks = nil
 		}
