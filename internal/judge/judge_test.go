@@ -26,10 +26,18 @@ func TestRules(t *testing.T) {
 		r.Details = map[string]string{record.DetailThrottle: throttle}
 		return r
 	}
+	timed := func(r record.Record, median, high float64) record.Record {
+		r.Metrics["time_us"] = median
+		r.Metrics["time_us_low"] = 0.9 * median
+		r.Metrics["time_us_high"] = high
+		return r
+	}
 	for name, c := range map[string]struct {
 		record record.Record
 		kind   string
 	}{
+		"above its roof within noise":    {timed(kernel("cold", 1.3, ""), 3300, 7000), ""},
+		"above its roof beyond noise":    {timed(kernel("cold", 1.3, ""), 3300, 3400), "warn above-ceiling"},
 		"a healthy ceiling":              {ceiling("cuda:0", "f32", 95), ""},
 		"a slow GPU":                     {ceiling("cuda:0", "f32", 50), "fail below-theoretical"},
 		"an export model's f64":          {ceiling("cuda:0", "f64", 3), ""},

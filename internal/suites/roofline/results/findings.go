@@ -208,6 +208,15 @@ func impossibleCeilings(run judge.Run) []record.Finding {
 	}.Apply(run)
 }
 
+// slowestShare returns a record's speed at the slow end of its interval, as a share of its median speed.
+func slowestShare(r *record.Record) float64 {
+	_, slowest := record.TimeMetric.Interval(r)
+	if slowest == 0 {
+		return 1
+	}
+	return record.TimeMetric.Of(r) / slowest
+}
+
 // aboveCeiling warns of a result that is over its roof. A roof that is labelled a lower bound may be exceeded.
 func aboveCeiling(run judge.Run) []record.Finding {
 	type roof struct {
@@ -227,7 +236,7 @@ func aboveCeiling(run judge.Run) []record.Finding {
 		}
 		fraction := r.Metrics[RoofFraction]
 		bound := r.Details[DetailBound]
-		if r.Status != record.OK || fraction <= mostOfRoof || slices.Contains(r.Labels, lowerBoundLabel) {
+		if r.Status != record.OK || fraction*slowestShare(r) <= mostOfRoof || slices.Contains(r.Labels, lowerBoundLabel) {
 			return ""
 		}
 		params := paramsOf(*r)
