@@ -33,9 +33,9 @@ const (
 	loopTime = 118
 	// smOverlap is the power with which overlap combines these.
 	smOverlap = 11
-	// powerTime is added for each row that the SM asks for, since a read from L2 takes power from the tensor cores.
-	// It is not fitted. It makes a long product prefer shared loads, where short timings show no difference.
-	powerTime = 0.12
+	// trafficPenalty is added for each row that the SM asks for. It is not fitted: among plans of equal speed, it chooses
+	// the one that reads least from L2.
+	trafficPenalty = 0.12
 )
 
 // What limits the whole GPU.
@@ -142,17 +142,17 @@ func (gpu properties) kTileTime(p wgmmaPlan) float64 {
 	multiplying += p.promotionTime() * columns
 	reading := sharedReadTime * float64(p.tile.rows/warpgroupRows) * (warpgroupRows + columns)
 	receiving := receiveTime * float64(p.stageRows())
-	var requesting, power float64
+	var requesting, penalty float64
 	for _, load := range p.operandLoads() {
 		requesting += load.requested * (requestTime + extraRequestTime*load.crossing)
-		power += load.requested * powerTime
+		penalty += load.requested * trafficPenalty
 	}
 	latency := float64(l2LoadLatency)
 	if gpu.startsInDRAM(p.gemmShape) {
 		latency = dramLoadLatency
 	}
 	waiting := latency / float64(pipelineStages(p.stageRows())-1)
-	return overlap(smOverlap, multiplying, reading, receiving, requesting, waiting, loopTime) + power
+	return overlap(smOverlap, multiplying, reading, receiving, requesting, waiting, loopTime) + penalty
 }
 
 // memoryTime returns how long L2 and DRAM take to deliver the operands.

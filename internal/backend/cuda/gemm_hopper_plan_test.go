@@ -113,7 +113,8 @@ func TestOnlyShortGroupsAreTransposed(t *testing.T) {
 		{64, 300, 2048, 256},
 		{8, 2048, 2048, 0},
 		// These have too few tiles to fill the GPU, unless each group is cut.
-		{8, 200, 1024, 192},
+		{8, 200, 1024, 160},
+		{17, 89, 360, 96},
 		{8, 100, 512, 64},
 	} {
 		if got := h200.transposedWidth(device.Grouped{M: c.groups * c.rows, N: c.n, K: 1024, G: c.groups}); got != c.width {

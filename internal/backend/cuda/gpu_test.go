@@ -132,7 +132,7 @@ func TestGPURectangularGEMM(t *testing.T) {
 						}
 						kernel := solve(t, d, p, device.Tuned)
 						expectValues(t, p.C, 0, m*n, func(i int64) (float64, float64) { return dot(a, b, i/n, i%n, k) })
-						wantWGMMA := dtype == device.BF16 && d.hopper()
+						wantWGMMA := dtype == device.BF16 && d.hopper() && !d.suitsFewRows(gemmShapeOf(p))
 						if strings.HasPrefix(kernel.Variant, "wgmma") != wantWGMMA {
 							t.Errorf("ran %s", kernel.Variant)
 						}

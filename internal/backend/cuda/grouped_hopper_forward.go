@@ -61,12 +61,20 @@ func (gpu properties) transposedWidth(p device.Grouped) int64 {
 	}
 	// Narrower tiles leave room for more stages. Three times the mean holds most groups whole.
 	width := min(max(roundUp(3*meanRows, widthStep), minWidth), tileColumns)
-	// Where half the GPU would be idle, narrower tiles cut each group in parts.
-	pairsAcross := ceilDiv(p.N, clusterBlocks*tileRows)
-	for width > minWidth && 2*p.G*pairsAcross*ceilDiv(meanRows, width) <= gpu.residentClusters() {
+	// Where SMs would be idle, narrower tiles cut the groups in parts.
+	for width > minWidth && gpu.fitsOneWave(p, width-widthStep) {
 		width -= widthStep
 	}
 	return width
+}
+
+// fitsOneWave reports whether the transposed forward product is likely to need one wave of tiles of that width.
+func (gpu properties) fitsOneWave(p device.Grouped, width int64) bool {
+	// A group's last part is half empty on average. margin allows for offsets that are less lucky.
+	const margin = 1.15
+	meanParts := max(float64(p.M)/float64(p.G*width)+0.5, 1)
+	pairsAcross := ceilDiv(p.N, clusterBlocks*tileRows)
+	return margin*meanParts*float64(p.G*pairsAcross) <= float64(gpu.residentClusters())
 }
 
 // launchTransposedForward adds the kernel of grouped_transposed_sm90a.cu, with tiles of at most that width.
