@@ -8,10 +8,10 @@ import (
 
 // A DispatcherConfig is what one process needs to open its Dispatcher.
 type DispatcherConfig struct {
-	// Several LocalRanks are streams of one process, which may share a GPU. The job then has no remote ranks.
+	// Several LocalRanks are streams of one process, which may share a GPU. The job then has no inter-node ranks.
 	// Shared applies to GPUs too. Groups, BufferBytes and Replays are unused.
 	CommConfig
-	// NCCL joins the GPU ranks in a communicator, which remote ranks and the dense baselines need.
+	// NCCL joins the GPU ranks in a communicator, which inter-node ranks and the dense baselines need.
 	// It requires one rank in each process.
 	NCCL bool
 	// Timeout is how long a rank waits for another before it fails with a *StallError.
@@ -20,7 +20,7 @@ type DispatcherConfig struct {
 
 // A Dispatcher runs MoE dispatch and combine for the ranks of one process.
 // If the config is Shared, ranks with the same Peer.Node store directly into each other's memory.
-// All other ranks are remote, and get packed messages.
+// All other ranks are inter-node, and get packed messages.
 //
 // Every process of a job makes the same calls in the same order, and all return from one before any makes the next.
 type Dispatcher interface {
@@ -102,7 +102,7 @@ type Op struct {
 type Schedule struct {
 	Ops []Op
 	// Replays, if above 0, makes a GPU capture whole rounds of ops in CUDA graphs, and launch each graph that many times.
-	// The times are those of the last launch. No rank may be remote, and no op Dense.
+	// The times are those of the last launch. No rank may be inter-node, and no op Dense.
 	Replays int
 }
 
@@ -113,9 +113,9 @@ const MaxGraphRanks = 16
 type RankResult struct {
 	// Times has an entry for each Timed op.
 	Times []time.Duration
-	// Dispatched and Combined are what the rank sent to remote ranks in its last dispatch and its last combine.
+	// Dispatched and Combined are what the rank sent to inter-node ranks in its last dispatch and its last combine.
 	Dispatched, Combined WireCounts
-	// StagingBytes is the memory that the rank holds for messages to and from remote ranks.
+	// StagingBytes is the memory that the rank holds for messages to and from inter-node ranks.
 	StagingBytes int64
 	// Variant names the code path.
 	Variant string

@@ -13,7 +13,7 @@ import (
 	"ridgeline/internal/device"
 )
 
-// placements give each rank's node. In the last, siblings are apart.
+// placements give each rank's node. In the last, replicas are on different nodes.
 var placements = [][]int{{0, 0, 0, 0}, {0, 1, 2, 3}, {0, 0, 0, 1}, {0, 1, 0, 1}}
 
 func eachPlacement(t *testing.T, test func(t *testing.T, nodes []int)) {

@@ -12,6 +12,7 @@ import (
 
 	"ridgeline/internal/device"
 	"ridgeline/internal/flagvalue"
+	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/placement"
@@ -177,12 +178,26 @@ func (l Layout) DispatcherConfig(comm device.CommConfig, nccl bool, timeout time
 	return c
 }
 
-// LimitNodes returns each rank's node, for Router.RankNodes. It also returns the fewest ranks that so many of the nodes have.
-func (l Layout) LimitNodes(maxNodes int) (rankNodes []int, fewestRanks int) {
+// RankNodes returns each rank's node, for a Router that keeps a token's experts within so many nodes.
+// It returns a suite.BadInput if the smallest nodes would not hold topK experts.
+func (l Layout) RankNodes(maxNodes, localExperts, topK int) (rankNodes []int, err error) {
+	nodes := partition.By(l.Ranks, placement.ByNode)
+	slices.SortFunc(nodes, func(a, b []*placement.Rank) int { return len(a) - len(b) })
+	fewestRanks := len(slices.Concat(nodes[:min(maxNodes, len(nodes))]...))
+	if held := fewestRanks * localExperts; held < topK {
+		return nil, suite.BadInputf("a token's %d experts cannot be within %s, which may hold only %d; raise --max-nodes",
+			topK, human.Plural(maxNodes, "node"), held)
+	}
 	for _, r := range l.Ranks {
 		rankNodes = append(rankNodes, r.Node)
 	}
-	nodes := partition.By(l.Ranks, placement.ByNode)
-	slices.SortFunc(nodes, func(a, b []*placement.Rank) int { return len(a) - len(b) })
-	return rankNodes, len(slices.Concat(nodes[:min(maxNodes, len(nodes))]...))
+	return rankNodes, nil
+}
+
+// RequestedEPs returns the degrees of expert parallelism that --ep or --ranks asked for, or none if the suite may choose.
+func (p Placement) RequestedEPs(eps []int) []int {
+	if len(eps) == 0 && p.Ranks > 0 {
+		return []int{p.Ranks}
+	}
+	return eps
 }

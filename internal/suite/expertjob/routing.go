@@ -38,8 +38,8 @@ type Router struct {
 func NewRouter(experts, topK int, key uint64) *Router {
 	r := &Router{experts: experts, topK: topK, byPopularity: NewRNG(key).Perm(experts)}
 	sum := 0.0
-	for place := range experts {
-		sum += 1 / float64(place+1)
+	for position := range experts {
+		sum += 1 / float64(position+1)
 		r.zipfCDF = append(r.zipfCDF, sum)
 	}
 	return r
@@ -49,9 +49,10 @@ func NewRouter(experts, topK int, key uint64) *Router {
 func (r *Router) propose(routing string, rng *rand.Rand, slot int) int {
 	switch routing {
 	case Zipf:
-		place, _ := slices.BinarySearch(r.zipfCDF, rng.Float64()*r.zipfCDF[r.experts-1])
-		return place
+		position, _ := slices.BinarySearch(r.zipfCDF, rng.Float64()*r.zipfCDF[r.experts-1])
+		return position
 	case Hot:
+		// The first slot gets the most popular expert. It draws too, so that every slot takes one number from the stream.
 		return min(slot, 1) * rng.IntN(r.experts)
 	}
 	return rng.IntN(r.experts)
@@ -63,8 +64,8 @@ func (r *Router) nodeOf(expert uint32) int {
 
 // Draw returns a row of slots for each token. A token's experts are distinct, and within the limit on nodes.
 func (r *Router) Draw(routing string, tokens int, key uint64) []uint32 {
-	// Where few experts are still allowed, the next of them is taken rather than waited for.
-	const mostProposals = 64
+	// After so many refused proposals, a slot takes the next allowed expert in order.
+	const maxProposals = 64
 	drawn := make([]uint32, 0, tokens*r.topK)
 	rng := NewRNG(key)
 	var (
@@ -78,16 +79,17 @@ func (r *Router) Draw(routing string, tokens int, key uint64) []uint32 {
 		return r.MaxNodes == 0 || len(nodes) < r.MaxNodes || slices.Contains(nodes, r.nodeOf(expert))
 	}
 	for range tokens {
-		chosen, nodes = chosen[:0], nodes[:0]
+		chosen = chosen[:0]
+		nodes = nodes[:0]
 		for slot := range r.topK {
-			place := r.propose(routing, rng, slot)
-			for proposals := 1; !allowed(uint32(r.byPopularity[place])); proposals++ {
-				place = (place + 1) % r.experts
-				if proposals < mostProposals {
-					place = r.propose(routing, rng, slot)
+			position := r.propose(routing, rng, slot)
+			for proposals := 1; !allowed(uint32(r.byPopularity[position])); proposals++ {
+				position = (position + 1) % r.experts
+				if proposals < maxProposals {
+					position = r.propose(routing, rng, slot)
 				}
 			}
-			expert := uint32(r.byPopularity[place])
+			expert := uint32(r.byPopularity[position])
 			chosen = append(chosen, expert)
 			if r.MaxNodes > 0 && !slices.Contains(nodes, r.nodeOf(expert)) {
 				nodes = append(nodes, r.nodeOf(expert))

@@ -73,14 +73,10 @@ func (c *Case) fitToRanks() error {
 	if c.model.MaxNodes == 0 || c.model.MaxNodes >= c.job.Nodes {
 		return nil
 	}
-	var fewestRanks int
+	var err error
 	s.MaxNodes = c.model.MaxNodes
-	s.RankNodes, fewestRanks = c.job.LimitNodes(s.MaxNodes)
-	if held := fewestRanks * s.LocalExperts(); held < s.TopK {
-		return suite.BadInputf("a token's %d experts cannot be within %s, which may hold only %d; raise --max-nodes",
-			s.TopK, human.Plural(s.MaxNodes, "node"), held)
-	}
-	return nil
+	s.RankNodes, err = c.job.RankNodes(s.MaxNodes, s.LocalExperts(), s.TopK)
+	return err
 }
 
 // checkMemory refuses a case whose largest recipe does not fit, given the rows of each rank's experts.

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"ridgeline/internal/cluster"
 	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/expertjob"
 	"ridgeline/internal/suite/placement"
 )
 
@@ -42,9 +42,8 @@ type measurement struct {
 func (m *measurement) isOK() bool { return m.failure == nil }
 
 // callAll sends every worker the same request, and returns their replies. doing names the phase.
-func callAll[T, Reply any](s *caseRun, method cluster.Method[phased[T], Reply], doing string, body T) ([]Reply, error) {
-	request := phased[T]{Phase: doing + " " + s.Title(), Body: body}
-	return method.CallAll(s.ctx, s.job.Workers, request.Phase, func(int) phased[T] { return request })
+func callAll[Request, Reply any](s *caseRun, method expertjob.Method[Request, Reply], doing string, body Request) ([]Reply, error) {
+	return method.CallAll(s.ctx, &s.job.Job, doing+" "+s.Title(), body)
 }
 
 // run checks each recipe on the inputs with outliers, times the recipes in turns on the normal inputs, and checks each again.
@@ -103,7 +102,7 @@ func (s *caseRun) unbind() error {
 		return nil
 	}
 	s.bound = nil
-	_, err := callAll(s, unbind, "unbinding", none{})
+	_, err := callAll(s, unbind, "unbinding", expertjob.Empty{})
 	return err
 }
 
@@ -148,7 +147,7 @@ func (s *caseRun) launchAndCheck(outliers bool, launches int) ([]rankCheck, erro
 	if _, err := callAll(s, timeStage, "running", timeRequest{Stage: stageWhole, Untimed: launches}); err != nil {
 		return nil, err
 	}
-	checks, err := callAll(s, check, "checking", none{})
+	checks, err := callAll(s, check, "checking", expertjob.Empty{})
 	return slices.Concat(checks...), err
 }
 
@@ -167,7 +166,7 @@ func (s *caseRun) classify(r record.Record) record.Record {
 			return err
 		},
 		Bits: func() (string, error) {
-			checks, err := callAll(s, check, "checking", none{})
+			checks, err := callAll(s, check, "checking", expertjob.Empty{})
 			return fmt.Sprint(checks), err
 		},
 	}.Classify()

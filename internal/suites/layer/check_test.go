@@ -40,7 +40,7 @@ func edit(t *testing.T, b device.Buffer, change func([]float64)) (undo func()) {
 func TestAFaultInAnyOutputIsFound(t *testing.T) {
 	d := openCPU(t)
 	for recipe, gain := range map[device.Recipe]float64{device.RecipeBF16: 1.015, device.FP8Block: 1.2, device.MXFP8: 1.25} {
-		r := launchAlone(t, d, checkedSpec(recipe), false)
+		r := launchSingleRank(t, d, checkedSpec(recipe), false)
 		if c := r.verify(t); c.isWrong() {
 			t.Fatal(c.Wrong)
 		}
@@ -64,7 +64,7 @@ func TestAFaultInAnyOutputIsFound(t *testing.T) {
 type plantedFault struct {
 	name string
 	// plant comes before the launch, and spoil after it. Either may be nil.
-	plant, spoil func(*testing.T, loneRank)
+	plant, spoil func(*testing.T, singleRank)
 	// want is in the message.
 	want string
 }
@@ -85,42 +85,42 @@ func times(factor float64) func(float64) float64 {
 }
 
 var plantedFaults = []plantedFault{
-	{name: "one token's scale", want: "row 5 of Y", plant: func(t *testing.T, r loneRank) {
+	{name: "one token's scale", want: "row 5 of Y", plant: func(t *testing.T, r singleRank) {
 		changeEach(t, r.problem.X, 5*r.problem.Hidden, lowp.FP8Block, 1, times(2))
 	}},
-	{name: "one tile of weights' scale", want: "of Y", plant: func(t *testing.T, r loneRank) {
+	{name: "one tile of weights' scale", want: "of Y", plant: func(t *testing.T, r singleRank) {
 		changeEach(t, r.problem.Routed.In, 0, lowp.FP8Block*r.problem.Hidden, 1, times(0.5))
 	}},
-	{name: "scales of 448/480", want: "Y is", plant: func(t *testing.T, r loneRank) {
+	{name: "scales of 448/480", want: "Y is", plant: func(t *testing.T, r singleRank) {
 		changeEach(t, r.problem.Routed.Out, 0, int(r.problem.Routed.Out.Len()), 1, times(448.0/480))
 	}},
-	{name: "a dropped expert", want: "of Y", plant: func(t *testing.T, r loneRank) {
+	{name: "a dropped expert", want: "of Y", plant: func(t *testing.T, r singleRank) {
 		changeEach(t, r.problem.Routed.Out, 0, r.problem.Hidden*r.problem.Width, 1, times(0))
 	}},
-	{name: "a dropped row", want: "row 7 of Y", plant: func(t *testing.T, r loneRank) {
+	{name: "a dropped row", want: "row 7 of Y", plant: func(t *testing.T, r singleRank) {
 		must(t, r.problem.Indices.Write(int64(7*r.problem.TopK), device.Bytes([]int32{-1})))
 	}},
-	{name: "a dropped row of the gradient", want: "row 7 of dX", plant: func(t *testing.T, r loneRank) {
+	{name: "a dropped row of the gradient", want: "row 7 of dX", plant: func(t *testing.T, r singleRank) {
 		changeEach(t, r.problem.DY, 7*r.problem.Hidden, r.problem.Hidden, 1, times(0))
 	}},
-	{name: "one term dropped from the first product", want: "Y", plant: func(t *testing.T, r loneRank) {
+	{name: "one term dropped from the first product", want: "Y", plant: func(t *testing.T, r singleRank) {
 		changeEach(t, r.problem.X, 3, r.problem.Live, r.problem.Hidden, times(0))
 	}},
-	{name: "one term dropped from the second product", want: "is off by", plant: func(t *testing.T, r loneRank) {
+	{name: "one term dropped from the second product", want: "is off by", plant: func(t *testing.T, r singleRank) {
 		changeEach(t, r.problem.Routed.Out, 3, r.problem.Experts*r.problem.Hidden, r.problem.Width, times(0))
 	}},
-	{name: "one wrong routing weight", want: "row 9 of Y", plant: func(t *testing.T, r loneRank) {
+	{name: "one wrong routing weight", want: "row 9 of Y", plant: func(t *testing.T, r singleRank) {
 		changeEach(t, r.problem.Gates, 9*r.problem.TopK, 1, 1, times(2))
 	}},
-	{name: "one expert's stale gradient", want: "expert 0's dW_in", spoil: func(t *testing.T, r loneRank) {
+	{name: "one expert's stale gradient", want: "expert 0's dW_in", spoil: func(t *testing.T, r singleRank) {
 		earlier := r.spec
 		earlier.Seed++
 		stale := make([]byte, 2*r.problem.Width*r.problem.Hidden*bf16Bytes)
-		must(t, launchAlone(t, r.device, earlier, false).problem.DRouted.In.Read(0, stale))
+		must(t, launchSingleRank(t, r.device, earlier, false).problem.DRouted.In.Read(0, stale))
 		must(t, r.problem.DRouted.In.Write(0, stale))
 	}},
-	{name: "a gradient that lacks one token", want: "dW_out", spoil: func(t *testing.T, r loneRank) {
-		other := launchAlone(t, r.device, r.spec, false)
+	{name: "a gradient that lacks one token", want: "dW_out", spoil: func(t *testing.T, r singleRank) {
+		other := launchSingleRank(t, r.device, r.spec, false)
 		changeEach(t, other.problem.DY, 0, r.problem.Hidden, 1, times(0))
 		other.launch(t)
 		stale := make([]byte, r.problem.DRouted.Out.Len()*bf16Bytes)
@@ -137,12 +137,12 @@ func checkPlantedFaults(t *testing.T, d device.Device) {
 		s.Rule = lowp.Floor
 		s.Backward = true
 		for _, outliers := range []bool{false, true} {
-			if c := launchAlone(t, d, s, outliers).verify(t); c.isWrong() {
+			if c := launchSingleRank(t, d, s, outliers).verify(t); c.isWrong() {
 				t.Errorf("%s with no fault: %s", recipe, c.Wrong)
 			}
 		}
 		for _, fault := range plantedFaults {
-			r := launchAlone(t, d, s, false)
+			r := launchSingleRank(t, d, s, false)
 			if fault.plant != nil {
 				fault.plant(t, r)
 				r.launch(t)
@@ -196,7 +196,7 @@ func TestAnEmptyExpertsGradientMustBeZero(t *testing.T) {
 	s := checkedSpec(device.MXFP8)
 	s.TopK = 1
 	s.Routing = expertjob.Hot
-	r := launchAlone(t, openCPU(t), s, false)
+	r := launchSingleRank(t, openCPU(t), s, false)
 	edit(t, r.problem.DRouted.Out, func(v []float64) { v[slices.Index(v, 0)] = 1e-6 })
 	if c := r.verify(t); !strings.Contains(c.Wrong, "should be zero") {
 		t.Errorf("%+v", c)
@@ -205,7 +205,7 @@ func TestAnEmptyExpertsGradientMustBeZero(t *testing.T) {
 
 // The layer and the device's checker agree here, on gates that are not those of the host's probes.
 func TestTheHostCatchesAWrongChecker(t *testing.T) {
-	r := launchAlone(t, openCPU(t), checkedSpec(device.RecipeBF16), false)
+	r := launchSingleRank(t, openCPU(t), checkedSpec(device.RecipeBF16), false)
 	r.probes = r.hostProbes(r.inputs)
 	for i := range r.inputs.Gates {
 		r.inputs.Gates[i] *= 1.02
@@ -222,8 +222,8 @@ func TestTheHostsGradientsAreDerivatives(t *testing.T) {
 	n := neuron{up: []float64{0.3, -1.1}, gate: []float64{0.9, 0.4}, out: []float64{-0.7, 1.3}}
 	x := []float64{0.8, -0.6}
 	dy := []float64{0.5, 1.5}
-	loss := func() float64 { return n.respond(x, dy).activation * floats.Dot(n.out, dy) }
-	r := n.respond(x, dy)
+	loss := func() float64 { return n.evaluate(x, dy).activation * floats.Dot(n.out, dy) }
+	r := n.evaluate(x, dy)
 	for weight, want := range map[*float64]float64{&n.up[0]: r.dUp * x[0], &n.gate[1]: r.dGate * x[1], &n.out[0]: r.activation * dy[0]} {
 		const step = 1e-7
 		before := loss()

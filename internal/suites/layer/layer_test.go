@@ -50,8 +50,8 @@ func runAll(t *testing.T, r Request, sites []suite.Site) (records []record.Recor
 	return records
 }
 
-// awkward has changes to a request that leave experts or ranks with nothing to do.
-var awkward = map[string]func(*Request){
+// emptyCases has changes to a request that leave experts or ranks with nothing to do.
+var emptyCases = map[string]func(*Request){
 	"a rank with no tokens": func(r *Request) { r.Routing = ragged },
 	"every token on one expert": func(r *Request) {
 		r.Routing = expertjob.Hot
@@ -60,8 +60,8 @@ var awkward = map[string]func(*Request){
 	},
 }
 
-func checkAwkwardRoutes(t *testing.T, place expertjob.Placement, sites []suite.Site, transport string) {
-	for name, change := range awkward {
+func checkEmptyCases(t *testing.T, place expertjob.Placement, sites []suite.Site, transport string) {
+	for name, change := range emptyCases {
 		r := smallRequest(place)
 		change(&r)
 		records := runAll(t, r, sites)
@@ -98,7 +98,7 @@ func TestEveryCPUTransport(t *testing.T) {
 	} {
 		t.Run(transport, func(t *testing.T) {
 			t.Parallel()
-			checkAwkwardRoutes(t, place, placementtest.CPUSites(t, 1), transport)
+			checkEmptyCases(t, place, placementtest.CPUSites(t, 1), transport)
 		})
 	}
 }
@@ -122,7 +122,7 @@ func TestGPURanksOnOneCard(t *testing.T) {
 				t.Skip(sites[0].NoNCCL)
 			}
 			place := expertjob.Placement{Kind: device.CUDA, GPUs: []string{"cuda:0"}, Ranks: c.ranks, NodeRanks: c.nodeRanks, Transport: c.asked}
-			checkAwkwardRoutes(t, place, sites, c.used)
+			checkEmptyCases(t, place, sites, c.used)
 		})
 	}
 }

@@ -40,18 +40,18 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// A loneRank is a layer of one rank, in this process.
-type loneRank struct {
+// A singleRank is a layer of one rank, in this process.
+type singleRank struct {
 	*rankState
 	device device.Device
 	inputs device.MoEInputs
 }
 
-// launchAlone runs a layer of one rank once. Its buffers last as long as the test.
-func launchAlone(t *testing.T, d device.Device, s spec, outliers bool) loneRank {
+// launchSingleRank runs a layer of one rank once. Its buffers last as long as the test.
+func launchSingleRank(t *testing.T, d device.Device, s spec, outliers bool) singleRank {
 	t.Helper()
 	s.countWork()
-	r := loneRank{device: d, inputs: s.inputs()}
+	r := singleRank{device: d, inputs: s.inputs()}
 	workspace := &suite.Workspace{Device: d}
 	t.Cleanup(workspace.Free)
 	r.rankState = newRankState(workspace, s, r.inputs, 0)
@@ -62,7 +62,7 @@ func launchAlone(t *testing.T, d device.Device, s spec, outliers bool) loneRank 
 	return r
 }
 
-func (r loneRank) launch(t *testing.T) {
+func (r singleRank) launch(t *testing.T) {
 	t.Helper()
 	kernel, err := r.device.Bind(r.problem, device.Tuned)
 	must(t, err)
@@ -74,7 +74,7 @@ func (r loneRank) launch(t *testing.T) {
 	must(t, err)
 }
 
-func (r loneRank) verify(t *testing.T) rankCheck {
+func (r singleRank) verify(t *testing.T) rankCheck {
 	t.Helper()
 	c, err := r.check(r.device.(device.MoEChecker), r.inputs)
 	must(t, err)

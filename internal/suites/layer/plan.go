@@ -84,7 +84,7 @@ func (p *planner) addEachEP(m models.Model, tokens int, pass string) error {
 		switch {
 		case err == nil:
 			p.plan.Cases = append(p.plan.Cases, c)
-		case i > 0 && len(p.requestedEPs()) == 0:
+		case i > 0 && len(p.RequestedEPs(p.EPs)) == 0:
 			why := &device.UnavailableError{What: err.Error()}
 			p.plan.Notes = append(p.plan.Notes, suite.LeftOut(results.Name, j.Ranks[0].At(), why))
 		default:

@@ -43,17 +43,17 @@ func (e hostExpert) draw(n neuron, j int) {
 	}
 }
 
-// A response is a neuron's activation for one token, and the gradients of that and of its two inputs, before the token's gate.
-type response struct{ activation, dActivation, dUp, dGate float64 }
+// neuronValues are a neuron's activation for one token, and the gradients of that and of its two inputs, before the token's gate.
+type neuronValues struct{ activation, dActivation, dUp, dGate float64 }
 
-func (n neuron) respond(x, dy []float64) response {
+func (n neuron) evaluate(x, dy []float64) neuronValues {
 	up := floats.Dot(n.up, x)
 	gate := floats.Dot(n.gate, x)
 	exp := math.Exp(-gate)
 	silu := gate / (1 + exp)
 	slope := (1 + exp + gate*exp) / ((1 + exp) * (1 + exp))
 	dActivation := floats.Dot(n.out, dy)
-	return response{activation: up * silu, dActivation: dActivation, dUp: dActivation * silu, dGate: dActivation * up * slope}
+	return neuronValues{activation: up * silu, dActivation: dActivation, dUp: dActivation * silu, dGate: dActivation * up * slope}
 }
 
 // A prober computes a few rows of one rank's outputs, one neuron at a time.
@@ -74,7 +74,7 @@ func (r *rankState) hostProbes(in device.MoEInputs) map[device.MoETensor][]probe
 	if !p.Backward {
 		return p.probes
 	}
-	local := p.quietestExpert(r.spec.expertRows(in))
+	local := p.leastLoadedExpert(r.spec.expertRows(in))
 	expert := p.Rank*p.LocalExperts() + local
 	gates := map[int]float64{}
 	for slot, index := range in.Indices {
@@ -93,8 +93,8 @@ func (r *rankState) hostProbes(in device.MoEInputs) map[device.MoETensor][]probe
 	return p.probes
 }
 
-// quietestExpert returns the rank's own expert that has the fewest rows, but some.
-func (p *prober) quietestExpert(expertRows []int) (local int) {
+// leastLoadedExpert returns the rank's own expert that has the fewest rows, but some.
+func (p *prober) leastLoadedExpert(expertRows []int) (local int) {
 	own := expertRows[p.Rank*p.LocalExperts():][:p.LocalExperts()]
 	for i, rows := range own {
 		if rows > 0 && (rows < own[local] || own[local] == 0) {
@@ -140,7 +140,7 @@ func (p *prober) probeToken(row int) {
 			n := e.newNeuron()
 			for j := lo; j < hi; j++ {
 				e.draw(n, j)
-				r := n.respond(x, dy)
+				r := n.evaluate(x, dy)
 				sums.Lock()
 				floats.AddScaled(y, gate*r.activation, n.out)
 				floats.AddScaled(dx, gate*r.dUp, n.up)
@@ -178,7 +178,7 @@ func (p *prober) probeNeuron(e hostExpert, local int, gates map[int]float64, dIn
 		dy := make([]float64, p.Hidden)
 		for _, token := range tokens[lo:hi] {
 			p.drawPair(x, dy, token)
-			r := n.respond(x, dy)
+			r := n.evaluate(x, dy)
 			sums.Lock()
 			floats.AddScaled(gradient.up, gates[token]*r.dUp, x)
 			floats.AddScaled(gradient.gate, gates[token]*r.dGate, x)

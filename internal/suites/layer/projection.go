@@ -29,11 +29,12 @@ func (c *Case) trafficGrowth() float64 {
 	if ranks == 1 {
 		return 1
 	}
-	near := 1.0
+	// nodeRanks is how many ranks a row reaches without those links.
+	nodeRanks := 1.0
 	if c.job.Nodes > 1 {
-		near = ranks / float64(c.job.Nodes)
+		nodeRanks = ranks / float64(c.job.Nodes)
 	}
-	return (1 - near/float64(c.ep)) / (1 - near/ranks)
+	return (1 - nodeRanks/float64(c.ep)) / (1 - nodeRanks/ranks)
 }
 
 // projectionLabels say that the case is projected, and from which links.

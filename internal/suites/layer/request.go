@@ -48,7 +48,7 @@ func (r Request) Check() error {
 		return suite.BadInputf("say which layer to measure: --model config.json, or --experts, --top-k, --hidden and --width")
 	}
 	for _, m := range r.Models {
-		for _, ep := range append([]int{1}, r.requestedEPs()...) {
+		for _, ep := range append([]int{1}, r.RequestedEPs(r.EPs)...) {
 			if err := configOf(m, ep).Check(); err != nil {
 				return suite.BadInput{Cause: err}
 			}
@@ -68,17 +68,9 @@ func configOf(m models.Model, ep int) device.MoEConfig {
 	}
 }
 
-// requestedEPs returns the degrees that the user asked for, or none if they are ours to choose.
-func (r Request) requestedEPs() []int {
-	if len(r.EPs) == 0 && r.Ranks > 0 {
-		return []int{r.Ranks}
-	}
-	return r.EPs
-}
-
 // epsOf returns the degrees at which a model runs. By default they are the powers of two, and the largest that the ranks allow.
 func (r Request) epsOf(m models.Model, ranks int) (eps []int) {
-	if requested := r.requestedEPs(); len(requested) > 0 {
+	if requested := r.RequestedEPs(r.EPs); len(requested) > 0 {
 		return requested
 	}
 	for ep := ranks; ep > 0; ep-- {

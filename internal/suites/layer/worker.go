@@ -7,6 +7,7 @@ import (
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/device"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/expertjob"
 	"ridgeline/internal/suite/rankjob"
 )
 
@@ -14,27 +15,18 @@ import (
 const (
 	bootstrap rankjob.Bootstrap[device.DispatcherConfig, []device.Peer] = "layer"
 
-	load           cluster.Method[phased[spec], none]              = "layer.load"
-	whyUnsupported cluster.Method[phased[device.Recipe], string]   = "layer.why-unsupported"
-	prepare        cluster.Method[phased[device.Recipe], []string] = "layer.prepare"
-	bind           cluster.Method[phased[[]string], binding]       = "layer.bind"
-	reset          cluster.Method[phased[bool], none]              = "layer.reset"
-	timeStage      cluster.Method[phased[timeRequest], float64]    = "layer.time"
-	check          cluster.Method[phased[none], []rankCheck]       = "layer.check"
-	unbind         cluster.Method[phased[none], none]              = "layer.unbind"
+	load           expertjob.Method[spec, expertjob.Empty]            = "layer.load"
+	whyUnsupported expertjob.Method[device.Recipe, string]            = "layer.why-unsupported"
+	prepare        expertjob.Method[device.Recipe, []string]          = "layer.prepare"
+	bind           expertjob.Method[[]string, binding]                = "layer.bind"
+	reset          expertjob.Method[bool, expertjob.Empty]            = "layer.reset"
+	timeStage      expertjob.Method[timeRequest, float64]             = "layer.time"
+	check          expertjob.Method[expertjob.Empty, []rankCheck]     = "layer.check"
+	unbind         expertjob.Method[expertjob.Empty, expertjob.Empty] = "layer.unbind"
 )
 
 // maxQueuedCalls keeps the launches of back-to-back layers within a GPU's queue.
 const maxQueuedCalls = 16
-
-// none is an empty request or reply.
-type none struct{}
-
-// A phased request comes with the name of its phase, which completes the sentence "rank 3 was lost while ...".
-type phased[T any] struct {
-	Phase string
-	Body  T
-}
 
 // A stage is the layer, or a part of it that is timed alone.
 type stage string
@@ -94,22 +86,14 @@ func Serve(handlers cluster.Handlers, openDevice suite.Opener, openDispatcher fu
 		return dispatcher.Address(), w.useDispatcher(dispatcher)
 	}
 	bootstrap.Handle(handlers, open, w.connect)
-	handlePhased(handlers, load, w.load)
-	handlePhased(handlers, whyUnsupported, w.whyUnsupported)
-	handlePhased(handlers, prepare, w.prepare)
-	handlePhased(handlers, bind, w.bind)
-	handlePhased(handlers, reset, w.reset)
-	handlePhased(handlers, timeStage, w.time)
-	handlePhased(handlers, check, w.check)
-	handlePhased(handlers, unbind, w.unbind)
-}
-
-// handlePhased adds a handler that first enters the request's phase.
-func handlePhased[T, Reply any](handlers cluster.Handlers, method cluster.Method[phased[T], Reply], handle func(T) (Reply, error)) {
-	method.Handle(handlers, func(request phased[T]) (Reply, error) {
-		cluster.EnterPhase(request.Phase)
-		return handle(request.Body)
-	})
+	load.Handle(handlers, w.load)
+	whyUnsupported.Handle(handlers, w.whyUnsupported)
+	prepare.Handle(handlers, w.prepare)
+	bind.Handle(handlers, w.bind)
+	reset.Handle(handlers, w.reset)
+	timeStage.Handle(handlers, w.time)
+	check.Handle(handlers, w.check)
+	unbind.Handle(handlers, w.unbind)
 }
 
 func deviceName(config device.DispatcherConfig) string {
@@ -137,13 +121,13 @@ func (w *rankWorker) connect(peers []device.Peer) (c rankjob.Connection, err err
 }
 
 // load replaces the last case's buffers with this one's. It measures the bandwidth in between, while there is room.
-func (w *rankWorker) load(s spec) (none, error) {
+func (w *rankWorker) load(s spec) (expertjob.Empty, error) {
 	w.workspace.Free()
 	w.workspace = suite.Workspace{Device: w.device}
 	w.ceilings.device = w.device
 
 	if err := w.ceilings.measureBandwidth(bf16Bytes * weightCount(s.MoEConfig, s.LocalExperts())); err != nil {
-		return none{}, err
+		return expertjob.Empty{}, err
 	}
 	w.spec = s
 	w.inputs = s.inputs()
@@ -151,7 +135,7 @@ func (w *rankWorker) load(s spec) (none, error) {
 	for _, local := range w.config.LocalRanks {
 		w.ranks = append(w.ranks, newRankState(&w.workspace, s, w.inputs, local.ID))
 	}
-	return none{}, w.workspace.Err
+	return expertjob.Empty{}, w.workspace.Err
 }
 
 // whyUnsupported says why the device cannot run or verify a recipe, or returns "".
@@ -230,14 +214,14 @@ func (w *rankWorker) launchOf(part stage) func() error {
 }
 
 // reset gives the tokens outliers or none, and poisons the outputs.
-func (w *rankWorker) reset(outliers bool) (none, error) {
+func (w *rankWorker) reset(outliers bool) (expertjob.Empty, error) {
 	w.inputs.ColumnScales = w.spec.columnScales(outliers)
 	for _, r := range w.ranks {
 		if err := r.reset(w.inputs, outliers); err != nil {
-			return none{}, err
+			return expertjob.Empty{}, err
 		}
 	}
-	return none{}, nil
+	return expertjob.Empty{}, nil
 }
 
 // time launches a stage with the garbage collector off, so that it cannot disturb the timing.
@@ -264,7 +248,7 @@ func (w *rankWorker) launch(part stage, calls int) (total time.Duration, err err
 	return total, err
 }
 
-func (w *rankWorker) check(none) (checks []rankCheck, err error) {
+func (w *rankWorker) check(expertjob.Empty) (checks []rankCheck, err error) {
 	for _, r := range w.ranks {
 		c, err := r.check(w.device.(device.MoEChecker), w.inputs)
 		if err != nil {
@@ -275,11 +259,11 @@ func (w *rankWorker) check(none) (checks []rankCheck, err error) {
 	return checks, nil
 }
 
-func (w *rankWorker) unbind(none) (none, error) {
+func (w *rankWorker) unbind(expertjob.Empty) (expertjob.Empty, error) {
 	w.kernel.Close()
 	w.kernel = nil
 	if w.dispatcher == nil {
-		return none{}, nil
+		return expertjob.Empty{}, nil
 	}
-	return none{}, w.dispatcher.Leave()
+	return expertjob.Empty{}, w.dispatcher.Leave()
 }

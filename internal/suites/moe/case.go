@@ -35,11 +35,20 @@ type Case struct {
 
 // newCase returns the case of a shape at a count of tokens, or a suite.BadInput if it is impossible or does not fit in memory.
 func (j *job) newCase(shape preset, tokens int) (*Case, error) {
-	r, ranks := j.request, len(j.Ranks)
-	w := workload{Routing: r.Routing, MaxNodes: shape.maxNodes, Seed: r.Seed, Layer: device.Layer{
-		Ranks: ranks, DP: cmp.Or(r.DP, ranks), Experts: shape.Experts, TopK: shape.TopK, Hidden: shape.Hidden, Tokens: tokens,
-		In: r.In, Expert: r.Expert, Out: r.Out, Batches: defaultBatches,
-	}}
+	r := j.request
+	w := workload{Routing: r.Routing, MaxNodes: shape.maxNodes, Seed: r.Seed}
+	w.Layer = device.Layer{
+		Ranks:   len(j.Ranks),
+		DP:      cmp.Or(r.DP, len(j.Ranks)),
+		Experts: shape.Experts,
+		TopK:    shape.TopK,
+		Hidden:  shape.Hidden,
+		Tokens:  tokens,
+		In:      r.In,
+		Expert:  r.Expert,
+		Out:     r.Out,
+		Batches: defaultBatches,
+	}
 	if int64(tokens)*w.TokenBytes() > largeBatchBytes {
 		w.Batches = 2
 	}
@@ -51,8 +60,11 @@ func (j *job) newCase(shape preset, tokens int) (*Case, error) {
 		return nil, suite.BadInputf("%s would give a rank %d rows for its experts, and the limit is %d; --capacity makes them fewer",
 			w.title(), rows, device.MaxExpertRows)
 	}
-	if err := j.limitNodes(&w); err != nil {
-		return nil, err
+	if w.MaxNodes > 0 {
+		var err error
+		if w.RankNodes, err = j.RankNodes(w.MaxNodes, w.LocalExperts(), w.TopK); err != nil {
+			return nil, err
+		}
 	}
 	c := &Case{job: j, model: shape.model, workload: w}
 	// What is far too large is refused before its routes are drawn.
@@ -61,21 +73,6 @@ func (j *job) newCase(shape preset, tokens int) (*Case, error) {
 	}
 	c.routeStats = w.routeStats(j.IsIntraNode)
 	return c, c.checkMemory()
-}
-
-// limitNodes gives the workload each rank's node, if --max-nodes applies. It refuses a limit under which even the smallest
-// nodes would not hold all of a token's experts.
-func (j *job) limitNodes(w *workload) error {
-	if w.MaxNodes == 0 {
-		return nil
-	}
-	var fewestRanks int
-	w.Nodes, fewestRanks = j.LimitNodes(w.MaxNodes)
-	if held := fewestRanks * w.LocalExperts(); held < w.TopK {
-		return suite.BadInputf("a token's %d experts cannot be within %s, which may hold only %d; raise --max-nodes",
-			w.TopK, human.Plural(w.MaxNodes, "node"), held)
-	}
-	return nil
 }
 
 func (w workload) title() string {
@@ -96,6 +93,7 @@ func (c *Case) Run(ctx context.Context, _ *cluster.Pool) ([]record.Record, error
 	return c.run(ctx, (*caseRun).sampleInterleaved)
 }
 
+// run is Run, with the sampler that makes the timed calls.
 func (c *Case) run(ctx context.Context, sample sampler) ([]record.Record, error) {
 	if err := c.routeStats.overflow(c.workload); err != nil {
 		return nil, err

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"ridgeline/internal/cluster"
 	"ridgeline/internal/device"
+	"ridgeline/internal/suite/expertjob"
 )
 
 // A caseRun is the coordinator's side of one workload, from its allocation to its last check.
@@ -23,15 +23,14 @@ type caseRun struct {
 }
 
 // callAll sends every worker the same request, and returns their replies. doing names the phase.
-func callAll[T, Reply any](s *caseRun, method cluster.Method[phased[T], Reply], doing string, body T) ([]Reply, error) {
-	request := phased[T]{doing + " " + s.title, body}
-	return method.CallAll(s.ctx, s.Workers, request.Phase, func(int) phased[T] { return request })
+func callAll[Request, Reply any](s *caseRun, method expertjob.Method[Request, Reply], doing string, body Request) ([]Reply, error) {
+	return method.CallAll(s.ctx, &s.job.Job, doing+" "+s.title, body)
 }
 
 // open has the workers allocate the workload's buffers, map each other's, and load the inputs.
 func (s *caseRun) open(maxRows []int) error {
 	s.resetMismatches()
-	keys, err := callAll(s, prepare, "allocating", prepareRequest{s.workload, maxRows})
+	keys, err := callAll(s, prepare, "allocating", prepareRequest{Workload: s.workload, MaxRows: maxRows})
 	if err == nil {
 		_, err = callAll(s, join, "loading", slices.Concat(keys...))
 	}
@@ -55,21 +54,20 @@ func (s *caseRun) openDense(baseline string) (refusal, err error) {
 }
 
 func (s *caseRun) close() error {
-	_, err := callAll(s, leave, "ending", none{})
+	_, err := callAll(s, leave, "ending", expertjob.Empty{})
 	return err
 }
 
-// run runs a schedule, and returns an outcome for each rank. After a *device.OverflowError, and no other error, the job can go
-// on.
-func (s *caseRun) run(doing string, schedule device.Schedule) (outcomes []device.RankResult, err error) {
-	runResults, err := callAll(s, runSchedule, doing, schedule)
-	for _, r := range runResults {
+// run runs a schedule, and returns each rank's result. The only error after which the job can go on is a *device.OverflowError.
+func (s *caseRun) run(doing string, schedule device.Schedule) (rankResults []device.RankResult, err error) {
+	replies, err := callAll(s, runSchedule, doing, schedule)
+	for _, r := range replies {
 		if r.Overflow != nil {
 			return nil, r.Overflow
 		}
-		outcomes = append(outcomes, r.Outcomes...)
+		rankResults = append(rankResults, r.Results...)
 	}
-	return outcomes, err
+	return rankResults, err
 }
 
 // runSparse runs ops of dispatch and combine, in a CUDA graph if that was asked for, and updates the peak counts.
@@ -78,17 +76,19 @@ func (s *caseRun) runSparse(doing string, ops []device.Op) ([]device.RankResult,
 	if s.request.Graph {
 		schedule.Replays = 2 // the first launch also loads the graph
 	}
-	outcomes, err := s.run(doing, schedule)
+	rankResults, err := s.run(doing, schedule)
 	greater := func(a, b device.WireCounts) device.WireCounts {
 		return device.WireCounts{Messages: max(a.Messages, b.Messages), Bytes: max(a.Bytes, b.Bytes)}
 	}
-	for _, outcome := range outcomes {
+	for _, result := range rankResults {
 		s.peak = device.RankResult{
-			Dispatched: greater(s.peak.Dispatched, outcome.Dispatched), Combined: greater(s.peak.Combined, outcome.Combined),
-			StagingBytes: max(s.peak.StagingBytes, outcome.StagingBytes), Variant: outcomes[0].Variant,
+			Dispatched:   greater(s.peak.Dispatched, result.Dispatched),
+			Combined:     greater(s.peak.Combined, result.Combined),
+			StagingBytes: max(s.peak.StagingBytes, result.StagingBytes),
+			Variant:      rankResults[0].Variant,
 		}
 	}
-	return outcomes, err
+	return rankResults, err
 }
 
 // runChecked poisons the scope's outputs, calls execute, and adds what is then wrong to the mismatches. execute may set the

@@ -46,15 +46,16 @@ func (m *mismatch) compare(dtype device.DType, got, want []byte, place func() st
 		return
 	}
 	m.Bits += crc32.ChecksumIEEE(got)
-	for i, size := 0, int(dtype.Size()); i*size < len(got); i++ {
-		g := element(got, i, size)
-		w := element(want, i, size)
+	size := int(dtype.Size())
+	for i := range len(got) / size {
+		gotBits := element(got, i, size)
+		wantBits := element(want, i, size)
 		switch {
-		case g == w:
+		case gotBits == wantBits:
 		case m.First != "":
 			m.Wrong++
 		default:
-			m.addf(1, "element %d of %s is %s, and should be %s", i, place(), dtype.Text(g), dtype.Text(w))
+			m.addf(1, "element %d of %s is %s, and should be %s", i, place(), dtype.Text(gotBits), dtype.Text(wantBits))
 		}
 	}
 }
@@ -85,7 +86,7 @@ func (s *rankState) check(scope checkScope) mismatches {
 
 // checkCombine compares each live token's combined row with the reference, bit for bit. The other rows must still be poison.
 func (s *rankState) checkCombine(scope checkScope) (m mismatch) {
-	right := s.reference()
+	reference := s.reference()
 	values := valuesOf[s.Out]()
 	for batch, b := range s.tensors.Batches[:scope.Batches] {
 		r := s.route(batch, s.group(s.rank), scope.Ragged)
@@ -94,7 +95,7 @@ func (s *rankState) checkCombine(scope checkScope) (m mismatch) {
 				m.checkUntouched(s.Out, row, func() string { return fmt.Sprintf("combined row %d, past the %d live tokens,", index, r.live) })
 				return
 			}
-			want := right.combined(token{batch: batch, group: s.group(s.rank), index: index}, r.experts[index*s.TopK:][:s.TopK])
+			want := reference.combined(token{batch: batch, group: s.group(s.rank), index: index}, r.experts[index*s.TopK:][:s.TopK])
 			for i, code := range device.View[uint16](row) {
 				if math.Float32bits(values[code]) != math.Float32bits(want[i]) {
 					m.Bits += crc32.ChecksumIEEE(device.Bytes([]uint32{uint32(index), uint32(i), uint32(code)}))

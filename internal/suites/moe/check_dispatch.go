@@ -49,12 +49,12 @@ func (s *rankState) checkExpert(m *mismatch, local int, expected []token, writte
 	expert := s.rank*s.LocalExperts() + local
 	byPrefix := make(map[rowPrefix]token, len(expected))
 	for _, t := range expected {
-		var h rowPrefix
-		s.values(h[:], t)
-		byPrefix[h] = t
+		var prefix rowPrefix
+		s.values(prefix[:], t)
+		byPrefix[prefix] = t
 	}
-	// holds has the token of each valid row, or nil for one that is already known to be wrong.
-	holds := make([]*token, len(expected))
+	// tokenOfRow has the token of each valid row, or nil for one that is already known to be wrong.
+	tokenOfRow := make([]*token, len(expected))
 	rowOf := make(map[token]int, len(expected))
 	identify := func(index int, row []byte) *token {
 		t, known := byPrefix[rowPrefix(row)]
@@ -67,7 +67,7 @@ func (s *rankState) checkExpert(m *mismatch, local int, expected []token, writte
 				index, expert, s.In.Text(element(row, 0, int(s.In.Size()))))
 			return nil
 		}
-		if earlier, doubled := rowOf[t]; doubled {
+		if earlier, isDuplicate := rowOf[t]; isDuplicate {
 			m.addf(s.Hidden, "rows %d and %d of expert %d are both %s, so another is missing", earlier, index, expert, s.name(t))
 			return nil
 		}
@@ -90,12 +90,12 @@ func (s *rankState) checkExpert(m *mismatch, local int, expected []token, writte
 				m.checkUntouched(p.dtype, row, func() string { return fmt.Sprintf("%s %d of expert %d, past its count,", p.what, index, expert) })
 			}
 			if index < len(expected) && part == 0 {
-				holds[index] = identify(index, row)
+				tokenOfRow[index] = identify(index, row)
 			}
-			if index < len(expected) && holds[index] != nil {
-				p.fill(want, *holds[index])
+			if index < len(expected) && tokenOfRow[index] != nil {
+				p.fill(want, *tokenOfRow[index])
 				m.compare(p.dtype, row, want, func() string {
-					return fmt.Sprintf("%s %d of expert %d (%s)", p.what, index, expert, s.name(*holds[index]))
+					return fmt.Sprintf("%s %d of expert %d (%s)", p.what, index, expert, s.name(*tokenOfRow[index]))
 				})
 			}
 		})

@@ -62,7 +62,7 @@ func addMoEFlags(command *cobra.Command, r *Request, modelValues *[]string) {
 		"degrees of expert parallelism, each run on the first ranks (default all the ranks; on several nodes, also 8, 16, 32 and 64)")
 	flags.Var(flagvalue.Single("N", &r.DP, flagvalue.CountUpTo(device.MaxExperts)), "dp",
 		"degree of data parallelism: EP / DP ranks hold the same tokens (default EP)")
-	flagvalue.AddModels(command, modelValues, "default the reference's two shapes")
+	flagvalue.AddModels(command, modelValues, "default pplx-kernels' two shapes")
 	flags.Var(flagvalue.Single("N", &r.Experts, flagvalue.CountUpTo(device.MaxExperts)), "experts", "experts in all (default 64 and 256)")
 	flags.Var(flagvalue.Single("N", &r.TopK, flagvalue.CountUpTo(device.MaxTopK)), "top-k", "experts for each token (default 6 and 8)")
 	flags.Var(flagvalue.Single("N", &r.Hidden, flagvalue.CountUpTo(MaxHidden)), "hidden", "elements of a token (default 2048 and 7168)")

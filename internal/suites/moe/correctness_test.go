@@ -35,7 +35,7 @@ func checkScenariosOnTheCPU(t *testing.T, layouts map[string]cpuLayout) {
 func TestEveryScenarioOnTheCPU(t *testing.T) {
 	checkScenariosOnTheCPU(t, map[string]cpuLayout{
 		"one rank": {Placement: Placement{Ranks: 1}, hosts: 1, iterations: 200, transport: "shm"},
-		// Three ranks to a node put the second pair of siblings on different nodes.
+		// Three ranks to a node put the second pair of replicas on different nodes.
 		"mixed": {Placement: Placement{Ranks: 4, NodeRanks: 3}, hosts: 1, iterations: 500, transport: "shm+tcp"},
 	})
 }
@@ -118,7 +118,7 @@ func TestGPUAtTheReferenceShape(t *testing.T) {
 		t.Skip("it moves gigabytes")
 	}
 	r := minimalRequest(Placement{Kind: device.CUDA, GPUs: oneGPU, Ranks: 8})
-	r.Shape = referenceShapes[1]
+	r.Shape = defaultShapes[1]
 	r.Tokens = []int{128}
 	checkAllOK(t, run(t, mustPlan(t, r, placementtest.GPUSites(t))))
 }

@@ -8,22 +8,14 @@ import (
 	"ridgeline/internal/suite"
 )
 
-// referenceEPs are the degrees of expert parallelism in pplx-kernels' benchmark, which is the suite's reference.
-var referenceEPs = []int{8, 16, 32, 64}
-
-// requestedEPs returns the degrees of expert parallelism that the user asked for, or none if they are ours to choose.
-func (r Request) requestedEPs() []int {
-	if len(r.EPs) == 0 && r.Ranks > 0 {
-		return []int{r.Ranks}
-	}
-	return r.EPs
-}
+// defaultEPs are the degrees of expert parallelism in pplx-kernels' benchmark.
+var defaultEPs = []int{8, 16, 32, 64}
 
 // checkEPs refuses a requested degree that does not divide a model's experts, exceeds --ranks, or is no multiple of --dp. Of
-// the reference's two shapes, it is enough that it divides one.
+// pplx-kernels' two shapes, it is enough that it divides one.
 func (r Request) checkEPs() error {
 	presets := r.presets()
-	for _, ep := range r.requestedEPs() {
+	for _, ep := range r.RequestedEPs(r.EPs) {
 		undivided := slices.DeleteFunc(slices.Clone(presets), func(p preset) bool { return p.Experts%ep == 0 })
 		switch {
 		case len(undivided) == len(presets) || len(undivided) > 0 && len(r.Models) > 0:
@@ -41,7 +33,7 @@ func (r Request) checkEPs() error {
 // leaves out.
 func (r Request) epSizes(experts, ranks int, severalSites bool) (epSizes []int, note string, err error) {
 	isValid := func(ep int) bool { return experts%ep == 0 && ep%max(r.DP, 1) == 0 }
-	for _, ep := range r.requestedEPs() {
+	for _, ep := range r.RequestedEPs(r.EPs) {
 		if ep > ranks && severalSites {
 			return nil, "", suite.BadInputf("--ep %d is above the job's %d ranks; --ranks makes more", ep, ranks)
 		}
@@ -51,7 +43,7 @@ func (r Request) epSizes(experts, ranks int, severalSites bool) (epSizes []int, 
 			note = fmt.Sprintf("%d experts are not divisible by %d ranks, so that shape is left out there", experts, ep)
 		}
 	}
-	if len(r.requestedEPs()) > 0 {
+	if len(r.RequestedEPs(r.EPs)) > 0 {
 		return epSizes, note, nil
 	}
 	largest := ranks
@@ -69,7 +61,7 @@ func (r Request) epSizes(experts, ranks int, severalSites bool) (epSizes []int, 
 		}
 		note = fmt.Sprintf("the ranks after the first %d are left out, as %s", largest, why)
 	}
-	for _, ep := range referenceEPs {
+	for _, ep := range defaultEPs {
 		if severalSites && !r.Optional && ep < largest && isValid(ep) {
 			epSizes = append(epSizes, ep)
 		}

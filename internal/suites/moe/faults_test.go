@@ -58,7 +58,7 @@ func (f *faultyDispatcher) Run(schedule device.Schedule) ([]device.RankResult, e
 	if timed && f.fault == "hangs" {
 		time.Sleep(time.Hour)
 	}
-	outcomes, err := f.Dispatcher.Run(schedule)
+	rankResults, err := f.Dispatcher.Run(schedule)
 	dense := schedule.Ops[len(schedule.Ops)-1].Kind == device.Dense
 	p, known := injectedFaults[f.fault]
 	writesOutput := dense == (p.output == results.AllToAll)
@@ -66,7 +66,7 @@ func (f *faultyDispatcher) Run(schedule device.Schedule) ([]device.RankResult, e
 	if known && writesOutput && due {
 		p.do(f)
 	}
-	return outcomes, err
+	return rankResults, err
 }
 
 // flip changes the last bit of the element at an offset.

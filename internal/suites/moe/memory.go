@@ -33,7 +33,7 @@ func (c *Case) sparseBytes(rank int) float64 {
 		bytes = float64(tensors.Counts.Offset) + touched
 	}
 	if c.job.HasInterNodeRanks() {
-		// Staging holds at most every row that comes and goes, and an expert's output goes to each sibling.
+		// Staging holds at most every row that comes and goes, and an expert's output goes to each replica.
 		dispatched := (float64(w.slots()) + received) * float64(w.wholeRowBytes())
 		combined := (float64(w.slots()) + received*float64(w.Replicas())) * float64(w.OutputBytes())
 		bytes += dispatched + combined

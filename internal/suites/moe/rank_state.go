@@ -63,8 +63,8 @@ func (s *rankState) scratch(bytes int64) []byte {
 	return s.block[:bytes]
 }
 
-// inBlocks visits the first rows of a table, after reading them or before writing them.
-func (s *rankState) inBlocks(t table, rows int, write bool, visit func(index int, row []byte)) {
+// visitRows visits the first rows of a table, after reading them or before writing them.
+func (s *rankState) visitRows(t table, rows int, write bool, visit func(index int, row []byte)) {
 	for first := 0; first < rows && t.rowBytes > 0 && s.err == nil; {
 		count := min(rows-first, int(max(blockBytes/t.rowBytes, 1)))
 		block := s.scratch(int64(count) * t.rowBytes)
@@ -83,11 +83,11 @@ func (s *rankState) inBlocks(t table, rows int, write bool, visit func(index int
 }
 
 func (s *rankState) readRows(t table, rows int, visit func(int, []byte)) {
-	s.inBlocks(t, rows, false, visit)
+	s.visitRows(t, rows, false, visit)
 }
 
 func (s *rankState) writeRows(t table, rows int, fill func(int, []byte)) {
-	s.inBlocks(t, rows, true, fill)
+	s.visitRows(t, rows, true, fill)
 }
 
 func (s *rankState) read(memory device.Memory, data []byte, offset int64) {

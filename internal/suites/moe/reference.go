@@ -8,8 +8,8 @@ import (
 	"ridgeline/internal/lowp"
 )
 
-// The right output of combine is worked out here, with none of the backends' conversions.
-// Every product has a conversion round it, which forbids the compiler to fuse it with a sum.
+// This file computes what combine should output. It uses none of the backends' conversions.
+// Every product is wrapped in float32(), so that the compiler cannot fuse it with a sum.
 
 // valuesOf has the value of each of a narrow type's codes.
 var valuesOf = map[device.DType]func() []float32{
@@ -31,14 +31,17 @@ func tabulate(dtype device.DType) func() []float32 {
 // dropBits rounds away the last bits of a finite mantissa, to nearest, ties to even.
 func dropBits(x float32, bits uint) float32 {
 	b := math.Float32bits(x)
-	return math.Float32frombits((b + 1<<(bits-1) - 1 + b>>bits&1) >> bits << bits)
+	underHalf := uint32(1)<<(bits-1) - 1
+	isOdd := b >> bits & 1
+	return math.Float32frombits((b + underHalf + isOdd) >> bits << bits)
 }
 
 func roundBF16(x float32) float32 { return dropBits(x, 16) }
 
 // roundF16 rounds to the nearest f16, subnormals included. x must not overflow it.
 func roundF16(x float32) float32 {
-	if x*x >= 0x1p-28 {
+	const smallestNormal = 0x1p-14
+	if math.Abs(float64(x)) >= smallestNormal {
 		return dropBits(x, 13)
 	}
 	return float32(math.RoundToEven(float64(x)*0x1p24) * 0x1p-24)
@@ -53,8 +56,12 @@ type reference struct {
 
 func (w workload) reference() *reference {
 	return &reference{
-		workload: w, raw: make([]byte, w.TokenBytes()), rawScales: make([]byte, 4*w.Scales()), rawWeights: make([]byte, 4*w.TopK),
-		scaled: make([]float32, w.Hidden), sums: make([]float32, w.Hidden),
+		workload:   w,
+		raw:        make([]byte, w.TokenBytes()),
+		rawScales:  make([]byte, 4*w.Scales()),
+		rawWeights: make([]byte, 4*w.TopK),
+		scaled:     make([]float32, w.Hidden),
+		sums:       make([]float32, w.Hidden),
 	}
 }
 

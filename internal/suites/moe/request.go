@@ -1,5 +1,5 @@
 // Package moe times and verifies the dispatch of tokens to their experts and the combining of the outputs, beside a dense
-// all-to-all. Its shapes and byte counts follow pplx-kernels' benchmark, called the reference here.
+// all-to-all. Its shapes and byte counts follow pplx-kernels' benchmark.
 package moe
 
 import (
@@ -25,7 +25,7 @@ type Request struct {
 	// EPs are the degrees of expert parallelism, each run by a job of its own. DP is that of data parallelism, or 0 for DP = EP.
 	EPs []int
 	DP  int
-	// Shape's fields, where they are not 0, replace those of the models, or of a reference shape.
+	// Shape's fields, where they are not 0, replace those of the models, or of a default shape.
 	Shape
 	Models []models.Model
 	Tokens []int
@@ -50,10 +50,10 @@ type Placement = expertjob.Placement
 // A Shape is a layer's count of experts, the experts that each token goes to, and the elements in a token.
 type Shape struct{ Experts, TopK, Hidden int }
 
-// The reference's configurations are each shape at each count of tokens.
+// The defaults are those of pplx-kernels' benchmark: each shape at each count of tokens.
 var (
-	referenceShapes = []Shape{{Experts: 64, TopK: 6, Hidden: 2048}, {Experts: 256, TopK: 8, Hidden: 7168}}
-	referenceTokens = []int{1, 4, 8, 16, 32, 64, 128}
+	defaultShapes = []Shape{{Experts: 64, TopK: 6, Hidden: 2048}, {Experts: 256, TopK: 8, Hidden: 7168}}
+	defaultTokens = []int{1, 4, 8, 16, 32, 64, 128}
 )
 
 // NewRequest returns a request with the defaults of the moe command.
@@ -73,7 +73,7 @@ func PresetRequest(kind string, quick bool) Request {
 	r := NewRequest()
 	r.Kind = kind
 	r.Optional = true
-	r.Shape = referenceShapes[0]
+	r.Shape = defaultShapes[0]
 	r.Tokens = []int{1, 16, 128}
 	r.Budget = 30 * time.Millisecond
 	r.TailBudget = 200 * time.Millisecond
@@ -83,7 +83,7 @@ func PresetRequest(kind string, quick bool) Request {
 		r.TailBudget = 0
 		r.NoVendors = true
 	} else if device.ClassOf(kind) == device.ClassGPU {
-		r.Shape = referenceShapes[1]
+		r.Shape = defaultShapes[1]
 	}
 	return r
 }
@@ -100,7 +100,7 @@ func (s Shape) withDefaults(base Shape) Shape {
 	return Shape{Experts: cmp.Or(s.Experts, base.Experts), TopK: cmp.Or(s.TopK, base.TopK), Hidden: cmp.Or(s.Hidden, base.Hidden)}
 }
 
-// presets returns the shapes to run: the models', else one made from the given sizes, else the reference's.
+// presets returns the shapes to run: the models', else one made from the given sizes, else the default ones.
 func (r Request) presets() (presets []preset) {
 	for _, m := range r.Models {
 		own := Shape{Experts: int(m.Experts), TopK: int(m.TopK), Hidden: int(m.Hidden)}
@@ -116,15 +116,15 @@ func (r Request) presets() (presets []preset) {
 		return presets
 	}
 	if r.Shape == (Shape{}) {
-		for _, s := range referenceShapes {
+		for _, s := range defaultShapes {
 			presets = append(presets, preset{Shape: s, maxNodes: r.MaxNodes})
 		}
 		return presets
 	}
-	// The sizes that are not given come from the first reference shape that agrees with the rest, or else from the last.
-	base := referenceShapes[len(referenceShapes)-1]
-	if i := slices.IndexFunc(referenceShapes, func(s Shape) bool { return r.withDefaults(s) == s }); i >= 0 {
-		base = referenceShapes[i]
+	// The sizes that are not given come from the first default shape that agrees with the rest, or else from the last.
+	base := defaultShapes[len(defaultShapes)-1]
+	if i := slices.IndexFunc(defaultShapes, func(s Shape) bool { return r.withDefaults(s) == s }); i >= 0 {
+		base = defaultShapes[i]
 	}
 	return []preset{{Shape: r.withDefaults(base), maxNodes: r.MaxNodes}}
 }
@@ -133,7 +133,7 @@ func (r Request) presets() (presets []preset) {
 func (r Request) Resolve() (Request, error) {
 	r.Expert = cmp.Or(r.Expert, r.Out)
 	if len(r.Tokens) == 0 {
-		r.Tokens = referenceTokens
+		r.Tokens = defaultTokens
 	}
 	if err := r.ResolveKind(); err != nil {
 		return r, err

@@ -28,13 +28,13 @@ type router struct {
 	experts *expertjob.Router
 }
 
-// routeChanges has, by the name of a routing that only the tests know, what it does to a uniform route.
+// routeChanges holds the routings that tests add, by name. Each changes a uniform route.
 var routeChanges map[string]func(r *router, drawn *route, batch, group int)
 
 func (w workload) router() *router {
 	experts := expertjob.NewRouter(w.Experts, w.TopK, w.key(forPopularity))
 	experts.MaxNodes = w.MaxNodes
-	experts.RankNodes = w.Nodes
+	experts.RankNodes = w.RankNodes
 	return &router{workload: w, experts: experts}
 }
 

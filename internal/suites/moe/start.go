@@ -39,8 +39,17 @@ func (j *job) start(ctx context.Context) error {
 // smokeTest runs a baseline once, on the smallest workload.
 func (j *job) smokeTest(ctx context.Context, baseline string) error {
 	layer := device.Layer{
-		Ranks: len(j.Ranks), DP: len(j.Ranks), Experts: len(j.Ranks), TopK: 1, Hidden: device.RowAlign, Tokens: 1, Capacity: len(j.Ranks),
-		In: device.BF16, Expert: device.BF16, Out: device.BF16, Batches: 1,
+		Ranks:    len(j.Ranks),
+		DP:       len(j.Ranks),
+		Experts:  len(j.Ranks),
+		TopK:     1,
+		Hidden:   device.RowAlign,
+		Tokens:   1,
+		Capacity: len(j.Ranks),
+		In:       device.BF16,
+		Expert:   device.BF16,
+		Out:      device.BF16,
+		Batches:  1,
 	}
 	s := &caseRun{job: j, ctx: ctx, title: "a first trial of " + baseline, workload: workload{Layer: layer, Routing: expertjob.Uniform}}
 	if err := s.open(make([]int, layer.Experts)); err != nil {

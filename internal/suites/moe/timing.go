@@ -31,7 +31,7 @@ func (s *caseRun) sampleInterleaved(scope *checkScope) (map[string]measure.Calls
 	return samples, nil
 }
 
-// Against is Run, with one of the calls timed in turns with another program's. It also returns the series of both.
+// Against runs the case, and times dispatch or combine (as call says) in turns with another program. It also returns both series.
 func (c *Case) Against(
 	ctx context.Context, call string, other measure.Sampler,
 ) (records []record.Record, series []measure.Series, err error) {
@@ -51,7 +51,9 @@ func (c *Case) Against(
 // sparseCaller times dispatch and combine. It takes the scope's batches in turn, so that the routing changes with every call.
 func (s *caseRun) sparseCaller(scope *checkScope) measure.Caller {
 	return measure.Caller{
-		WarmupCalls: scope.Batches, Budget: s.request.Budget, TailBudget: s.request.TailBudget,
+		WarmupCalls: scope.Batches,
+		Budget:      s.request.Budget,
+		TailBudget:  s.request.TailBudget,
 		Call: func(untimed, timed int) ([][]float64, error) {
 			var ops []device.Op
 			for call := range untimed + timed {
@@ -64,8 +66,8 @@ func (s *caseRun) sparseCaller(scope *checkScope) measure.Caller {
 					device.Op{Kind: device.Combine, Batch: scope.Last, Timed: call >= untimed},
 				)
 			}
-			outcomes, err := s.runSparse("timing", ops)
-			return longest(outcomes, 2, timed), err
+			rankResults, err := s.runSparse("timing", ops)
+			return slowestTimes(rankResults, 2, timed), err
 		},
 	}
 }
@@ -78,19 +80,19 @@ func (s *caseRun) denseCaller(baseline string) measure.Caller {
 			for call := range untimed + timed {
 				ops = append(ops, device.Op{Kind: device.Barrier}, device.Op{Kind: device.Dense, Baseline: baseline, Timed: call >= untimed})
 			}
-			outcomes, err := s.run("timing the "+baseline+" all-to-all for", device.Schedule{Ops: ops})
-			return longest(outcomes, 1, timed), err
+			rankResults, err := s.run("timing the "+baseline+" all-to-all for", device.Schedule{Ops: ops})
+			return slowestTimes(rankResults, 1, timed), err
 		},
 	}
 }
 
-// longest returns the slowest rank's seconds, by part (such as dispatch or combine) and then by call.
-func longest(outcomes []device.RankResult, parts, calls int) [][]float64 {
+// slowestTimes returns the slowest rank's seconds, by part (such as dispatch or combine) and then by call.
+func slowestTimes(rankResults []device.RankResult, parts, calls int) [][]float64 {
 	seconds := make([][]float64, parts)
 	for i := range parts * calls {
 		// A clock too coarse to see the call must not make its rate infinite.
 		took := time.Nanosecond
-		for _, o := range outcomes {
+		for _, o := range rankResults {
 			took = max(took, o.Times[i])
 		}
 		seconds[i%parts] = append(seconds[i%parts], took.Seconds())

@@ -9,6 +9,7 @@ import (
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/device"
+	"ridgeline/internal/suite/expertjob"
 	"ridgeline/internal/suite/rankjob"
 )
 
@@ -17,22 +18,14 @@ import (
 const (
 	bootstrap rankjob.Bootstrap[device.DispatcherConfig, peerList] = "moe"
 
-	prepare       cluster.Method[phased[prepareRequest], []string]   = "moe.prepare"
-	join          cluster.Method[phased[[]string], none]             = "moe.join"
-	openDense     cluster.Method[phased[string], string]             = "moe.open-dense"
-	poisonOutputs cluster.Method[phased[checkScope], none]           = "moe.poison-outputs"
-	runSchedule   cluster.Method[phased[device.Schedule], runResult] = "moe.run"
-	check         cluster.Method[phased[checkScope], []mismatches]   = "moe.check"
-	leave         cluster.Method[phased[none], none]                 = "moe.leave"
+	prepare       expertjob.Method[prepareRequest, []string]         = "moe.prepare"
+	join          expertjob.Method[[]string, expertjob.Empty]        = "moe.join"
+	openDense     expertjob.Method[string, string]                   = "moe.open-dense"
+	poisonOutputs expertjob.Method[checkScope, expertjob.Empty]      = "moe.poison-outputs"
+	runSchedule   expertjob.Method[device.Schedule, runResult]       = "moe.run"
+	check         expertjob.Method[checkScope, []mismatches]         = "moe.check"
+	leave         expertjob.Method[expertjob.Empty, expertjob.Empty] = "moe.leave"
 )
-
-type none struct{}
-
-// A phased request comes with the name of its phase, which completes the sentence "rank 3 was lost while ...".
-type phased[T any] struct {
-	Phase string
-	Body  T
-}
 
 // A peerList has each rank's address and host.
 type peerList struct {
@@ -46,9 +39,9 @@ type prepareRequest struct {
 	MaxRows []int
 }
 
-// A runResult has an outcome for each of the worker's ranks, or else an overflow.
+// A runResult has a result for each of the worker's ranks, or else an overflow.
 type runResult struct {
-	Outcomes []device.RankResult
+	Results  []device.RankResult
 	Overflow *device.OverflowError
 }
 
@@ -71,26 +64,18 @@ func Serve(handlers cluster.Handlers, open func(device.DispatcherConfig) (device
 		return w.dispatcher.Address(), nil
 	}
 	bootstrap.Handle(handlers, openDispatcher, w.connect)
-	handlePhased(handlers, prepare, w.prepare)
-	handlePhased(handlers, join, w.join)
-	handlePhased(handlers, openDense, w.openDense)
-	handlePhased(handlers, poisonOutputs, func(scope checkScope) (none, error) {
-		return none{}, w.eachRank(func(_ int, s *rankState) { s.poisonOutputs(scope) })
+	prepare.Handle(handlers, w.prepare)
+	join.Handle(handlers, w.join)
+	openDense.Handle(handlers, w.openDense)
+	poisonOutputs.Handle(handlers, func(scope checkScope) (expertjob.Empty, error) {
+		return expertjob.Empty{}, w.eachRank(func(_ int, s *rankState) { s.poisonOutputs(scope) })
 	})
-	handlePhased(handlers, runSchedule, w.run)
-	handlePhased(handlers, check, func(scope checkScope) ([]mismatches, error) {
+	runSchedule.Handle(handlers, w.run)
+	check.Handle(handlers, func(scope checkScope) ([]mismatches, error) {
 		found := make([]mismatches, len(w.ranks))
 		return found, w.eachRank(func(i int, s *rankState) { found[i] = s.check(scope) })
 	})
-	handlePhased(handlers, leave, func(none) (none, error) { return none{}, w.dispatcher.Leave() })
-}
-
-// handlePhased adds a handler that first enters the request's phase.
-func handlePhased[T, Reply any](handlers cluster.Handlers, method cluster.Method[phased[T], Reply], handle func(T) (Reply, error)) {
-	method.Handle(handlers, func(request phased[T]) (Reply, error) {
-		cluster.EnterPhase(request.Phase)
-		return handle(request.Body)
-	})
+	leave.Handle(handlers, func(expertjob.Empty) (expertjob.Empty, error) { return expertjob.Empty{}, w.dispatcher.Leave() })
 }
 
 // eachRank runs do on all the worker's ranks at once, and returns the first of their errors.
@@ -140,14 +125,14 @@ func (w *rankWorker) prepare(in prepareRequest) ([]string, error) {
 }
 
 // join maps the other ranks' buffers, and loads the inputs.
-func (w *rankWorker) join(keys []string) (none, error) {
+func (w *rankWorker) join(keys []string) (expertjob.Empty, error) {
 	if err := w.dispatcher.Join(keys); err != nil {
-		return none{}, err
+		return expertjob.Empty{}, err
 	}
 	for i, s := range w.ranks {
 		s.memory = w.dispatcher.Memory(i)
 	}
-	return none{}, w.eachRank(func(_ int, s *rankState) { s.load() })
+	return expertjob.Empty{}, w.eachRank(func(_ int, s *rankState) { s.load() })
 }
 
 // openDense allocates and fills a baseline's buffers. A failure to allocate is a reply and not an error, so that it costs the
@@ -166,12 +151,12 @@ func (w *rankWorker) openDense(baseline string) (refusal string, err error) {
 // run runs a schedule with the garbage collector off, so that it cannot disturb the timing.
 func (w *rankWorker) run(schedule device.Schedule) (runResult, error) {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	outcomes, err := w.dispatcher.Run(schedule)
+	rankResults, err := w.dispatcher.Run(schedule)
 	if overflow, is := errors.AsType[*device.OverflowError](err); is {
 		return runResult{Overflow: overflow}, nil
 	}
 	if stalled, is := errors.AsType[*device.StallError](err); is && uint(stalled.Awaited) < uint(len(w.hosts)) {
 		err = fmt.Errorf("%w; rank %d is on %s", err, stalled.Awaited, w.hosts[stalled.Awaited])
 	}
-	return runResult{Outcomes: outcomes}, err
+	return runResult{Results: rankResults}, err
 }

@@ -9,14 +9,14 @@ import (
 
 // A workload is a layer and all that goes into it. Every input is a function of it, so any rank can work out another's.
 //
-// Inputs belong to a data-parallel group. Its ranks, called siblings, hold the same tokens.
+// Inputs belong to a data-parallel group. Its ranks, called replicas, hold the same tokens.
 type workload struct {
 	device.Layer
 	Routing string
-	// MaxNodes, if above 0, limits how many nodes a token's experts are on. Nodes then has each rank's node.
-	MaxNodes int
-	Nodes    []int
-	Seed     uint64
+	// MaxNodes, if above 0, limits how many nodes a token's experts are on. RankNodes then has each rank's node.
+	MaxNodes  int
+	RankNodes []int
+	Seed      uint64
 }
 
 // The purposes of the random streams that come from the seed.
@@ -39,6 +39,7 @@ func (w workload) key(purpose int, indices ...int) uint64 {
 	return key
 }
 
+// group returns the data-parallel group of a rank.
 func (w workload) group(rank int) int { return rank / w.Replicas() }
 
 // A token is one row of the inputs.
@@ -52,8 +53,9 @@ func (w workload) values(row []byte, t token) {
 	if w.In == device.E4M3 {
 		for i := range words {
 			x := device.Hash(key, uint64(i))
-			// Only a NaN's magnitude carries into its sign. It becomes the largest number.
-			words[i] = x ^ (x&(0x7f*ones)+ones)>>7&ones
+			// A NaN has all seven bits of its magnitude set, so adding 1 carries into bit 7. Flipping its last bit makes it ±448.
+			isNaN := (x&(0x7f*ones) + ones) >> 7 & ones
+			words[i] = x ^ isNaN
 		}
 		return
 	}
@@ -98,12 +100,12 @@ func (w workload) chunk(part []byte, from, to int, offset int64) {
 	copy(part[8*len(words):], device.Bytes([]uint64{device.Hash(key, first+uint64(len(words)))}))
 }
 
-// The functions below count a rank's logical bytes as the reference does: siblings share each row between them.
+// The functions below count a rank's logical bytes as pplx-kernels does: replicas share each row between them.
 
-func (w workload) sharedHidden() int64 { return int64((w.Hidden + w.Replicas() - 1) / w.Replicas()) }
+func (w workload) replicaHidden() int64 { return int64((w.Hidden + w.Replicas() - 1) / w.Replicas()) }
 
-func (w workload) sharedRowBytes() int64 {
-	h := w.sharedHidden()
+func (w workload) replicaRowBytes() int64 {
+	h := w.replicaHidden()
 	if w.Scales() > 0 {
 		return h + 4*((h+lowp.FP8Block-1)/lowp.FP8Block)
 	}
@@ -112,11 +114,11 @@ func (w workload) sharedRowBytes() int64 {
 
 func (w workload) slots() int64 { return int64(w.Tokens) * int64(w.TopK) }
 
-func (w workload) dispatchBytes() int64 { return w.slots() * w.sharedRowBytes() }
+func (w workload) dispatchBytes() int64 { return w.slots() * w.replicaRowBytes() }
 
-func (w workload) combineBytes() int64 { return w.slots() * w.sharedHidden() * w.Expert.Size() }
+func (w workload) combineBytes() int64 { return w.slots() * w.replicaHidden() * w.Expert.Size() }
 
-func (w workload) denseBytes() int64 { return int64(w.Experts) * int64(w.Tokens) * w.sharedRowBytes() }
+func (w workload) denseBytes() int64 { return int64(w.Experts) * int64(w.Tokens) * w.replicaRowBytes() }
 
 func (w workload) chunkBytes() int64 { return w.denseBytes() / int64(w.Ranks) }
 

@@ -33,11 +33,11 @@ func byteColumns(w workload) string {
 }
 
 func TestKnownBytes(t *testing.T) {
-	wide := shaped(referenceShapes[0], 1, 8, 8)
+	wide := shaped(defaultShapes[0], 1, 8, 8)
 	wide.In = device.BF16
 	for want, w := range map[string]workload{
-		"12672 24576 135168": shaped(referenceShapes[0], 1, 8, 8), "59136 114688 1892352": shaped(referenceShapes[1], 1, 64, 64),
-		"6336 12288 67584": shaped(referenceShapes[0], 1, 8, 4), "24576 24576 262144": wide,
+		"12672 24576 135168": shaped(defaultShapes[0], 1, 8, 8), "59136 114688 1892352": shaped(defaultShapes[1], 1, 64, 64),
+		"6336 12288 67584": shaped(defaultShapes[0], 1, 8, 4), "24576 24576 262144": wide,
 	} {
 		if got := byteColumns(w); got != want {
 			t.Errorf("got %s, want %s", got, want)
@@ -65,7 +65,7 @@ func TestBytesEqualThePublishedTable(t *testing.T) {
 		shape := Shape{Experts: n[0], TopK: n[1], Hidden: n[3]}
 		got := byteColumns(shaped(shape, n[2], ep, dp))
 		sameBytes := got == fmt.Sprint(n[4], n[5], n[6]) && n[7] == n[6]
-		sameOrder := shape == referenceShapes[rows%14/7] && n[2] == referenceTokens[rows%7]
+		sameOrder := shape == defaultShapes[rows%14/7] && n[2] == defaultTokens[rows%7]
 		if !sameBytes || !sameOrder {
 			t.Errorf("got %s for %s", got, line)
 		}
@@ -82,14 +82,14 @@ func TestRoutesAreDistinctAndWithinTheirNodes(t *testing.T) {
 			w := shaped(Shape{Experts: 64, TopK: 16, Hidden: 16}, 200, 8, 8)
 			w.Routing = routing
 			w.MaxNodes = maxNodes
-			w.Nodes = []int{0, 1, 2, 3, 0, 1, 2, 3}
+			w.RankNodes = []int{0, 1, 2, 3, 0, 1, 2, 3}
 			widest := 0
 			for row := range slices.Chunk(w.router().route(0, 3, false).experts, w.TopK) {
 				experts := map[uint32]bool{}
 				nodes := map[int]bool{}
 				for _, expert := range row {
 					experts[expert] = true
-					nodes[w.Nodes[w.Owner(expert)]] = true
+					nodes[w.RankNodes[w.Owner(expert)]] = true
 				}
 				widest = max(widest, len(nodes))
 				if len(experts) != w.TopK {
@@ -118,7 +118,7 @@ func TestImbalanceFollowsTheRouting(t *testing.T) {
 func TestRoutesChangeWithSeedBatchAndGroup(t *testing.T) {
 	seen := map[string]bool{}
 	for i := range 8 {
-		w := shaped(referenceShapes[0], 4, 2, 2)
+		w := shaped(defaultShapes[0], 4, 2, 2)
 		w.Seed = uint64(i & 1)
 		seen[fmt.Sprint(w.router().route(i>>1&1, i>>2, false))] = true
 	}

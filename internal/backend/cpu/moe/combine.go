@@ -5,10 +5,10 @@ import "ridgeline/internal/backend/cpu/simd"
 // combineState is a rank's working state for combine.
 type combineState struct {
 	weightedSum simd.WeightedSum
-	// stagingRows has, for each slot whose expert is remote, its row of the staging.
+	// stagingRows has, for each slot whose expert is inter-node, its row of the staging.
 	stagingRows []uint32
-	// staged counts the rows of the staging that this call uses. Only mostStaged have ever been touched.
-	staged, mostStaged int
+	// staged counts the rows of the staging that this call uses. Only maxStaged have ever been touched.
+	staged, maxStaged int
 	// terms and factors are one token's.
 	terms   [][]byte
 	factors []float32
@@ -18,14 +18,14 @@ func newCombineState(isa *simd.ISA, s shape) combineState {
 	return combineState{weightedSum: isa.WeightedSum(simd.SumTypes{From: s.Expert, To: s.Out}), stagingRows: make([]uint32, s.slots)}
 }
 
-// sendOutputs is combine's send half. It returns each expert output to the remote ranks that hold its token.
-// It reads the origins before it signals, since a local rank may dispatch again after that.
+// sendOutputs is combine's send half. It returns each expert output to the inter-node ranks that hold its token.
+// It reads the origins before it signals, since an intra-node rank may dispatch again after that.
 func (r *Rank) sendOutputs() {
-	if len(r.remotePeers) == 0 {
+	if len(r.interNodePeers) == 0 {
 		r.signalSent()
 		return
 	}
-	for _, p := range r.remotePeers {
+	for _, p := range r.interNodePeers {
 		p.out.routes = p.out.routes[:0]
 		p.rows = p.rows[:0]
 	}
@@ -34,7 +34,7 @@ func (r *Rank) sendOutputs() {
 			from := r.own.origins[row]
 			for _, p := range r.peers[int(from.group)*r.replicas:][:r.replicas] {
 				if p != nil {
-					p.out.routes = append(p.out.routes, route{from.slot, uint32(r.rank*r.localExperts + expert)})
+					p.out.routes = append(p.out.routes, route{slot: from.slot, expert: uint32(r.rank*r.localExperts + expert)})
 					p.rows = append(p.rows, uint32(row))
 				}
 			}
@@ -67,7 +67,7 @@ func (r *Rank) expectOutputs(p *peer) (valid bool) {
 		r.stagingRows[e.slot] = uint32(r.staged)
 		r.staged++
 	}
-	r.mostStaged = max(r.mostStaged, r.staged)
+	r.maxStaged = max(r.maxStaged, r.staged)
 	return true
 }
 
@@ -93,9 +93,11 @@ func (r *Rank) SlotOutput(slot int) []byte {
 	if !r.routed(expert) {
 		return nil
 	}
-	outputs, row := r.staging.Bytes, r.stagingRows[slot]
+	outputs := r.staging.Bytes
+	row := r.stagingRows[slot]
 	if owner := r.memories[r.owner(expert)]; owner != nil {
-		outputs, row = owner.outputs, r.slotRowsOf(r.own)[slot]
+		outputs = owner.outputs
+		row = r.slotRowsOf(r.own)[slot]
 	}
 	if row == noRow {
 		return nil

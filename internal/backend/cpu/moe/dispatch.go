@@ -12,8 +12,8 @@ import (
 
 // dispatchState is a rank's working state for dispatch.
 type dispatchState struct {
-	// localRoutes are the slots that this rank sends to experts whose memory it can map.
-	localRoutes []route
+	// intraNodeRoutes are the slots that this rank sends to experts whose memory it can map.
+	intraNodeRoutes []route
 	// discard receives a token, or its scales, for which no expert has room.
 	discard []byte
 	// validRows has the number of valid rows of each local expert.
@@ -35,10 +35,10 @@ func (r *Rank) routed(expert uint32) bool {
 func (r *Rank) owner(expert uint32) int { return int(expert / uint32(r.localExperts)) }
 func (r *Rank) token(e route) int       { return int(e.slot / uint32(r.TopK)) }
 
-// sendTokens is dispatch's send half. It serves the remote ranks first, so that their bytes travel during the local copies.
+// sendTokens is dispatch's send half. It serves the inter-node ranks first, so that their bytes travel during the intra-node copies.
 func (r *Rank) sendTokens() {
-	r.localRoutes = r.localRoutes[:0]
-	for _, p := range r.remotePeers {
+	r.intraNodeRoutes = r.intraNodeRoutes[:0]
+	for _, p := range r.interNodePeers {
 		p.out.routes = p.out.routes[:0]
 	}
 	for token := r.rank % r.replicas; token < r.batch.live; token += r.replicas {
@@ -50,12 +50,12 @@ func (r *Rank) sendTokens() {
 			if p := r.peers[r.owner(e.expert)]; p != nil {
 				p.out.routes = append(p.out.routes, e)
 			} else {
-				r.localRoutes = append(r.localRoutes, e)
+				r.intraNodeRoutes = append(r.intraNodeRoutes, e)
 			}
 		}
 	}
 	r.Dispatched = r.postMessages(r.packTokens)
-	for _, e := range r.localRoutes {
+	for _, e := range r.intraNodeRoutes {
 		owner := r.memories[r.owner(e.expert)]
 		if row := r.reserveRow(owner, r.rank, e); row != noRow {
 			simd.CopyToShared(rowOf(owner.tokens, int(row), r.tokenBytes), rowOf(r.batch.tokens, r.token(e), r.tokenBytes))
@@ -137,13 +137,13 @@ func (r *Rank) expectTokens(p *peer) (valid bool) {
 
 // replicateTokens copies each received token to the rest of its rows.
 func (r *Rank) replicateTokens(p *peer) {
-	h := r.own
+	memory := r.own
 	for lo, hi := range r.eachToken(p.in.routes) {
 		firstRow := slices.Min(p.rows[lo:hi])
 		for _, row := range p.rows[lo:hi] {
 			if row != firstRow && row != noRow {
-				simd.CopyToShared(rowOf(h.tokens, int(row), r.tokenBytes), rowOf(h.tokens, int(firstRow), r.tokenBytes))
-				copy(rowOf(h.scales, int(row), r.scaleBytes), rowOf(h.scales, int(firstRow), r.scaleBytes))
+				simd.CopyToShared(rowOf(memory.tokens, int(row), r.tokenBytes), rowOf(memory.tokens, int(firstRow), r.tokenBytes))
+				copy(rowOf(memory.scales, int(row), r.scaleBytes), rowOf(memory.scales, int(firstRow), r.scaleBytes))
 			}
 		}
 	}

@@ -56,7 +56,7 @@ type rankMemory struct {
 	// counters has the rows that each expert has been sent so far.
 	counters []uint32
 	origins  []origin
-	// slotRows has, for each slot whose expert is local, its row there. Rounds alternate between the two tables,
+	// slotRows has, for each slot whose expert is intra-node, its row there. Rounds alternate between the two tables,
 	// since a quick rank dispatches while a slow one still combines.
 	slotRows [2][]uint32
 }
@@ -71,11 +71,11 @@ type batchView struct {
 	weights                  []float32
 }
 
-func (s *shape) memoryView(memory []byte) *rankMemory {
-	at := func(span device.Span) []byte { return memory[span.Offset:][:span.Bytes] }
+func (s *shape) memoryView(window []byte) *rankMemory {
+	at := func(span device.Span) []byte { return window[span.Offset:][:span.Bytes] }
 	t := s.tensors
 	slotRows := device.View[uint32](at(s.control.slotRows))
-	h := &rankMemory{
+	memory := &rankMemory{
 		counts:   device.View[int32](at(t.Counts)),
 		tokens:   at(t.ExpertTokens),
 		scales:   at(t.ExpertScales),
@@ -86,7 +86,7 @@ func (s *shape) memoryView(memory []byte) *rankMemory {
 		slotRows: [2][]uint32{slotRows[:s.slots], slotRows[s.slots:]},
 	}
 	for _, b := range t.Batches {
-		h.batches = append(h.batches, batchView{
+		memory.batches = append(memory.batches, batchView{
 			liveCount: &device.View[uint32](at(b.Live))[0],
 			tokens:    at(b.Tokens),
 			scales:    at(b.Scales),
@@ -95,10 +95,13 @@ func (s *shape) memoryView(memory []byte) *rankMemory {
 			weights:   device.View[float32](at(b.Weights)),
 		})
 	}
-	return h
+	return memory
 }
 
-// slotRowsOf returns a rank's table for the current round.
-func (r *Rank) slotRowsOf(h *rankMemory) []uint32 { return h.slotRows[(r.calls+1)/2%2] }
+// slotRowsOf returns a rank's table for the current round, which is a dispatch and its combine.
+func (r *Rank) slotRowsOf(memory *rankMemory) []uint32 {
+	round := (r.calls + 1) / 2
+	return memory.slotRows[round%2]
+}
 
 func rowOf(tensor []byte, row, bytes int) []byte { return tensor[row*bytes:][:bytes] }

@@ -31,7 +31,7 @@ const (
 	awaitBody
 )
 
-// A peer is a remote rank, and the messages in flight to and from it.
+// A peer is an inter-node rank, and the messages in flight to and from it.
 type peer struct {
 	rank     int
 	out, in  message
@@ -60,9 +60,9 @@ func bytesOf[T any](records []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(records))), len(records)*int(unsafe.Sizeof(*new(T))))
 }
 
-// postMessages sends each remote rank its routes, and the body that pack adds, as far as the sockets take them without waiting.
+// postMessages sends each inter-node rank its routes, and the body that pack adds, as far as the sockets take them without waiting.
 func (r *Rank) postMessages(pack func(*peer)) (wire device.WireCounts) {
-	for _, p := range r.remotePeers {
+	for _, p := range r.interNodePeers {
 		out := &p.out
 		out.segments.Reset()
 		out.segments.Add(bytesOf(out.header[:]))
@@ -80,7 +80,7 @@ func (r *Rank) postMessages(pack func(*peer)) (wire device.WireCounts) {
 	}
 	for moved := true; moved; {
 		moved = false
-		for _, p := range r.remotePeers {
+		for _, p := range r.interNodePeers {
 			moved = r.mesh.Send(p.rank, &p.out.segments) || moved
 		}
 	}
@@ -92,8 +92,9 @@ func (r *Rank) postMessages(pack func(*peer)) (wire device.WireCounts) {
 func (r *Rank) Drain() {
 	wait := r.mesh.Waiter()
 	for r.mesh.Err == nil {
-		awaited, moved := -1, false
-		for _, p := range r.remotePeers {
+		awaited := -1
+		moved := false
+		for _, p := range r.interNodePeers {
 			moved = r.mesh.Send(p.rank, &p.out.segments) || moved
 			moved = r.receive(p) || moved
 			if p.awaiting != awaitNothing || !p.out.segments.Done() {
@@ -122,7 +123,8 @@ func (r *Rank) receive(p *peer) (moved bool) {
 			break
 		}
 		in.segments.Reset()
-		h, valid := in.header[0], true
+		h := in.header[0]
+		valid := true
 		switch p.awaiting {
 		case awaitHeader:
 			valid = h.call == r.calls && h.entries <= uint64(r.slots)

@@ -1,10 +1,10 @@
 // Package moe dispatches tokens to their experts and combines the outputs, over a mesh.
 //
-// Local ranks, those that share memory, map each other's tensors. Dispatch stores a row straight into its final place, and
-// combine reads it from there. A remote rank gets one message for each call, which TCP gathers from the tensors and scatters
+// Intra-node ranks, those that share memory, map each other's tensors. Dispatch stores a row straight into its final place, and
+// combine reads it from there. An inter-node rank gets one message for each call, which TCP gathers from the tensors and scatters
 // into them.
 //
-// Each receive half waits for every local rank's send half, and that alone keeps the rounds apart: no rank stores a row
+// Each receive half waits for every intra-node rank's send half, and that alone keeps the rounds apart: no rank stores a row
 // before its owner has begun to combine the last round's, and no expert runs before all have read its last outputs.
 package moe
 
@@ -24,11 +24,11 @@ type Rank struct {
 	shape
 	mesh *mesh.Mesh
 	rank int
-	// memories is indexed by rank, and nil for the remote ones.
-	memories    []*rankMemory
-	own         *rankMemory
-	remotePeers []*peer
-	// peers is remotePeers indexed by rank, and nil for the local ones.
+	// memories is indexed by rank, and nil for the inter-node ones.
+	memories       []*rankMemory
+	own            *rankMemory
+	interNodePeers []*peer
+	// peers is interNodePeers indexed by rank, and nil for the intra-node ones.
 	peers           []*peer
 	window, staging *mesh.Window
 	peerWindows     []*mesh.Window
@@ -44,7 +44,7 @@ type Rank struct {
 	dispatchState
 	combineState
 	expertKernel
-	// Dispatched and Combined are what the last call of each kind sent to remote ranks.
+	// Dispatched and Combined are what the last call of each kind sent to inter-node ranks.
 	Dispatched, Combined device.WireCounts
 }
 
@@ -63,7 +63,7 @@ func Prepare(m *mesh.Mesh, isa *simd.ISA, l device.Layer) (r *Rank, err error) {
 	for step := 1; step < l.Ranks; step++ {
 		if rank := (r.rank + step) % l.Ranks; !m.SharesMemory(rank) {
 			r.peers[rank] = &peer{rank: rank}
-			r.remotePeers = append(r.remotePeers, r.peers[rank])
+			r.interNodePeers = append(r.interNodePeers, r.peers[rank])
 		}
 	}
 	if r.window, err = m.NewWindow(int(r.bytes)); err != nil {
@@ -80,7 +80,7 @@ func Prepare(m *mesh.Mesh, isa *simd.ISA, l device.Layer) (r *Rank, err error) {
 // Tensors is the memory that device.Layer.Tensors lays out.
 func (r *Rank) Tensors() []byte { return r.window.Bytes[:r.tensors.Bytes] }
 
-// Join maps the local ranks' tensors. Every rank calls it.
+// Join maps the intra-node ranks' tensors. Every rank calls it.
 func (r *Rank) Join() (err error) {
 	r.Leave()
 	if r.peerWindows, err = r.mesh.ExchangeWindows(r.window); err != nil {
@@ -164,18 +164,18 @@ func (r *Rank) begin(batch int) {
 	}
 }
 
-// signalSent publishes all that this rank has stored for the call to the local ranks.
+// signalSent publishes all that this rank has stored for the call to the intra-node ranks.
 func (r *Rank) signalSent() { atomic.StoreUint64(r.own.sent, r.calls) }
 
-// finishCall waits for the remote ranks' messages and for the local ranks' send halves.
+// finishCall waits for the inter-node ranks' messages and for the intra-node ranks' send halves.
 func (r *Rank) finishCall() {
 	r.Drain()
 	wait := r.mesh.Waiter()
-	for rank, h := range r.memories {
-		if h == nil {
+	for rank, memory := range r.memories {
+		if memory == nil {
 			continue
 		}
-		for atomic.LoadUint64(h.sent) < r.calls && r.mesh.Err == nil {
+		for atomic.LoadUint64(memory.sent) < r.calls && r.mesh.Err == nil {
 			wait.Pause(rank)
 		}
 		wait.Reset()
@@ -191,10 +191,10 @@ func (r *Rank) TakeError() (err error) {
 	return err
 }
 
-// StagingBytes returns the memory that the rank holds for messages to and from remote ranks.
+// StagingBytes returns the memory that the rank holds for messages to and from inter-node ranks.
 func (r *Rank) StagingBytes() int64 {
-	bytes := r.mostStaged * r.outputBytes
-	for _, p := range r.remotePeers {
+	bytes := r.maxStaged * r.outputBytes
+	for _, p := range r.interNodePeers {
 		bytes += p.overhead()
 	}
 	return int64(bytes)
