@@ -232,14 +232,14 @@ func (b *layerBench) againstBF16(recipe device.Recipe) func(layerCase) (float64,
 // In FP8 the weights are also kept already cast, once for each pass.
 func (b *layerBench) memory(recipe device.Recipe) func(layerCase) (float64, string, error) {
 	return func(c layerCase) (float64, string, error) {
-		_, m, err := b.metrics(c, recipe)
+		ours, m, err := b.metrics(c, recipe)
 		weights := int64(3 * c.experts * c.hidden * c.width)
 		bytes := device.BF16.Size() * (2*weights + int64(4*c.tokens*c.hidden+2*c.tokens*c.topK*c.width))
 		if recipe != device.RecipeBF16 {
 			bytes += 2 * weights * device.E4M3.Size()
 		}
 		allowed := 1.25 * float64(bytes)
-		return allowed / m.MemoryBytes, fmt.Sprintf("%.2f GB; %.2f allowed", m.MemoryBytes/1e9, allowed/1e9), err
+		return allowed / m.MemoryBytes, fmt.Sprintf("%.2f GB; %.2f allowed; %.0f µs", m.MemoryBytes/1e9, allowed/1e9, ours), err
 	}
 }
 

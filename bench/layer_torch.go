@@ -7,10 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
-	"runtime"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 )
 
 //go:embed peers/layer.py
@@ -21,19 +18,12 @@ func timeTorchLayers(ctx context.Context, deviceName string, cases []layerCase) 
 	if len(cases) == 0 {
 		return nil
 	}
-	var compilers errgroup.Group
-	compilers.SetLimit(runtime.NumCPU())
+	args := []string{"-c", layerScript, deviceName}
 	for _, c := range cases {
-		compilers.Go(func() error {
-			command := torchLayerCommand(ctx, "compile", deviceName, c)
-			command.Env = append(command.Environ(), "TORCHINDUCTOR_COMPILE_THREADS=1")
-			return command.Run()
-		})
+		args = append(args, fmt.Sprintf("%s,%d,%d,%d,%d,%d", c.pass, c.experts, c.topK, c.hidden, c.width, c.tokens))
 	}
-	_ = compilers.Wait() // a case that is not in the cache is compiled when it is timed, and any error shows then
-
 	var stderr strings.Builder
-	command := torchLayerCommand(ctx, "time", deviceName, cases...)
+	command := exec.CommandContext(ctx, interpreter(), args...)
 	command.Stderr = &stderr
 	output, exit := command.Output()
 	lines := json.NewDecoder(bytes.NewReader(output))
@@ -46,12 +36,4 @@ func timeTorchLayers(ctx context.Context, deviceName string, cases []layerCase) 
 		replies[c] = r
 	}
 	return replies
-}
-
-func torchLayerCommand(ctx context.Context, action, deviceName string, cases ...layerCase) *exec.Cmd {
-	args := []string{"-c", layerScript, action, deviceName}
-	for _, c := range cases {
-		args = append(args, fmt.Sprintf("%s,%d,%d,%d,%d,%d", c.pass, c.experts, c.topK, c.hidden, c.width, c.tokens))
-	}
-	return exec.CommandContext(ctx, interpreter(), args...)
 }

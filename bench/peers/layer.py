@@ -1,30 +1,42 @@
-"""Times whole MoE layers in PyTorch on one GPU: layer.py time|compile DEVICE CASE...
+"""Times whole MoE layers in PyTorch on one GPU: layer.py DEVICE CASE...
 
 A case is PASS,EXPERTS,TOP_K,HIDDEN,WIDTH,TOKENS, and its pass is fwd or fwd_bwd. The layer is bf16, with uniform routes
 that are given beforehand.
 
-`time` runs it eager and compiled, each back to back for long enough to meet the card's power limit. It prints a line of
+It runs eager and compiled, each back to back for long enough to meet the card's power limit. The output is a line of
 JSON for each case: the faster one's name and its samples, or an error.
-`compile` only fills PyTorch's cache, and takes few experts so that many such processes fit on the card at once.
 """
 
 import gc
 import json
+import multiprocessing
 import statistics
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
-import torch._dynamo
-import torch._inductor.config
 from torch import Tensor
 
 Layer = Callable[[Tensor, Tensor, Tensor, Tensor, Tensor], Tensor]
 
 WARMUP_SECONDS = 0.1
 SAMPLE_SECONDS = 0.3
+
+
+class Case(NamedTuple):
+    backward: bool
+    experts: int
+    top_k: int
+    hidden: int
+    width: int
+    tokens: int
+
+
+def parse_case(text: str) -> Case:
+    passes, *sizes = text.split(",")
+    return Case(passes == "fwd_bwd", *map(int, sizes))
 
 
 class Gather(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
@@ -53,13 +65,16 @@ def layer(x: Tensor, w_in: Tensor, w_out: Tensor, gates: Tensor, routes: Tensor)
     return (Gather.apply(outputs, rows, slots).view(tokens, top_k, -1) * gates.unsqueeze(2)).sum(1)
 
 
-compiled_layer: Layer = torch.compile(layer, dynamic=False)
+def compile_layer() -> Layer:
+    # No tuning is cached, since the processes that fill the cache share the card.
+    options: dict[str, Any] = {"autotune_local_cache": False, "compile_threads": 1}
+    compiled: Layer = torch.compile(layer, dynamic=False, options=options)
+    return compiled
 
 
-def make_step(
-    backward: bool, experts: int, top_k: int, hidden: int, width: int, tokens: int
-) -> Callable[[Layer], object]:
+def make_step(case: Case) -> Callable[[Layer], object]:
     """Allocates the operands, and returns a function that runs one pass of a layer on them."""
+    backward, experts, top_k, hidden, width, tokens = case
 
     def normal(deviation: float, *shape: int) -> Tensor:
         return torch.empty(shape, device="cuda", dtype=torch.bfloat16).normal_(std=deviation)
@@ -101,7 +116,7 @@ def sample(step: Callable[[Layer], object], function: Layer, seconds: float) -> 
 
 def time_case(step: Callable[[Layer], object]) -> dict[str, object]:
     samples = {}
-    for name, function in ("eager", layer), ("compiled", compiled_layer):
+    for name, function in ("eager", layer), ("compiled", compile_layer()):
         step(function)
         sample(step, function, WARMUP_SECONDS)
         samples[name] = sample(step, function, SAMPLE_SECONDS)
@@ -109,26 +124,36 @@ def time_case(step: Callable[[Layer], object]) -> dict[str, object]:
     return {"name": f"PyTorch {torch.__version__}, {faster}", "seconds": samples[faster]}
 
 
-def main(action: str, device: str, *cases: str) -> None:
+def compile_case(device: str, case: Case) -> None:
+    """Fills PyTorch's cache on disk. It takes few experts, so that every case fits on the card at once."""
     torch.cuda.set_device(device)
-    # Kernels are tuned anew by the process that times them, since those that compile share the card.
-    torch._inductor.config.autotune_local_cache = False
+    make_step(case._replace(experts=min(case.experts, case.top_k + 1)))(compile_layer())
+
+
+def compile_all(device: str, cases: list[Case]) -> None:
+    """Compiles each case in a process of its own. It forks, and so must come before any use of CUDA."""
+    processes = [multiprocessing.get_context("fork").Process(target=compile_case, args=(device, c)) for c in cases]
+    for process in processes:
+        process.start()
+    # Meanwhile this process loads the compiler too, which takes seconds.
+    compile_case(device, Case(backward=True, experts=4, top_k=2, hidden=256, width=128, tokens=64))
+    for process in processes:
+        process.join()
+
+
+def main(device: str, *texts: str) -> None:
+    cases = [parse_case(text) for text in texts]
+    compile_all(device, cases)
     for case in cases:
-        passes, *sizes = case.split(",")
-        experts, top_k, hidden, width, tokens = map(int, sizes)
-        backward = passes == "fwd_bwd"
-        if action == "compile":
-            make_step(backward, min(experts, top_k + 1), top_k, hidden, width, tokens)(compiled_layer)
-            continue
-        try:
-            reply = time_case(make_step(backward, experts, top_k, hidden, width, tokens))
-        except torch.OutOfMemoryError as error:
-            reply = {"error": str(error).partition(". ")[0]}
-        print(json.dumps(reply), flush=True)
         # PyTorch compiles a function for only a few sizes, and then runs it eagerly.
         torch._dynamo.reset()
         gc.collect()
         torch.cuda.empty_cache()
+        try:
+            reply = time_case(make_step(case))
+        except torch.OutOfMemoryError as error:
+            reply = {"error": str(error).partition(". ")[0]}
+        print(json.dumps(reply), flush=True)
 
 
 if __name__ == "__main__":

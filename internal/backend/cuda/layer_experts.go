@@ -11,7 +11,8 @@ type expertSet struct {
 	*layerRank
 	name                       string
 	count, rows, hidden, width int64
-	tileWidth                  int64
+	// fullestRows is the most rows that one expert has, and tileWidth the most in a tile.
+	fullestRows, tileWidth int64
 	// offsets has the end of each expert's rows.
 	offsets uintptr
 	// rowWeights has the routing weights, and weightGradients their gradients' parts. The shared expert has neither.
@@ -45,6 +46,7 @@ func (r *layerRank) routedExperts() *expertSet {
 		rows:            int64(r.plan.RankRows),
 		hidden:          int64(p.Hidden),
 		width:           int64(p.Width),
+		fullestRows:     int64(p.ExpertRows),
 		tileWidth:       r.plan.routedWidth,
 		offsets:         r.routes.offsets,
 		rowWeights:      r.routes.rowWeights,
@@ -65,14 +67,15 @@ func (r *layerRank) routedExperts() *expertSet {
 func (r *layerRank) sharedExpert() *expertSet {
 	p := r.problem
 	s := &expertSet{
-		layerRank: r,
-		name:      "shared",
-		count:     1,
-		rows:      max(int64(p.Live), 1),
-		hidden:    int64(p.Hidden),
-		width:     int64(p.SharedWidth),
-		tileWidth: r.plan.sharedWidth,
-		offsets:   r.scratchFrom([]int32{int32(p.Live)}).address,
+		layerRank:   r,
+		name:        "shared",
+		count:       1,
+		rows:        max(int64(p.Live), 1),
+		hidden:      int64(p.Hidden),
+		width:       int64(p.SharedWidth),
+		fullestRows: int64(p.Live),
+		tileWidth:   r.plan.sharedWidth,
+		offsets:     r.scratchFrom([]int32{int32(p.Live)}).address,
 	}
 	format := r.plan.format
 	s.outputs = r.allocate(r.plan.outputBytes(s.rows, s.count, s.width))

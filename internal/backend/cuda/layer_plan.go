@@ -63,18 +63,26 @@ func gatherPays(c device.MoEConfig) bool {
 	return c.Width <= wideExpert || c.RankRows <= c.LocalExperts()*tileRows
 }
 
-// maxFP8Width is kMaxFP8Width of kernels/layer_products_sm90a.cu.
-const maxFP8Width = 160
+// These mirror the limits in kernels/layer_products_sm90a.cu.
+const (
+	maxFP8Width               = 192
+	maxSwiGLUBackwardFP8Width = 160
+	maxStagedBF16Rows         = 128
+)
 
 // layerTileWidth returns the most rows in a tile, for experts with so many rows in all and so many in the fullest.
 // Any width is right for any routes. Narrower tiles leave room for more stages.
 func (gpu properties) layerTileWidth(p moePlan, experts, rows, fullest, expertWidth int) int64 {
 	const minWidth = 64
+	mean := ceilDiv(int64(rows), int64(experts))
 	limit := int64(tileColumns)
 	if p.format.codes {
 		limit = maxFP8Width
+		if mean < 2*maxFP8Width {
+			// The widest tiles cost a stage, and would seldom save such an expert a part.
+			limit = maxSwiGLUBackwardFP8Width
+		}
 	}
-	mean := ceilDiv(int64(rows), int64(experts))
 	// Three times the mean holds most experts whole.
 	width := min(int64(fullest), max(3*mean, minWidth), limit)
 	width = roundUp(max(width, 1), tileWidthStep)
@@ -93,10 +101,12 @@ func layerStages(width int64, codes bool) int64 {
 		maxStages = 16
 	)
 	stageBytes := (tileRows + width) * kTileBytes
+	stagedRows := min(width, maxStagedBF16Rows)
 	if codes {
+		stagedRows = width
 		stageBytes += width * wordBytes
 	}
-	return min((roomBytes-width*tileRows*bf16Bytes)/stageBytes, maxStages)
+	return min((roomBytes-stagedRows*tileRows*bf16Bytes)/stageBytes, maxStages)
 }
 
 // variant names the code path.

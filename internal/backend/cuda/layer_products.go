@@ -28,9 +28,17 @@ type productArgument struct {
 	rowScales, weightScales            uintptr
 	scalePitch, experts, depth, stages int32
 	maxWidth                           divisor
+	weightsPolicy                      uint64
+	counters                           uintptr
 }
 
 const fusedProductThreads = 512
+
+// L2 cache policies, as PTX's createpolicy encodes them for all of the accesses.
+const (
+	evictNormal = 0x1000000000000000
+	evictFirst  = 0x12f0000000000000
+)
 
 // launchProduct adds the forward product of some rows and weights, or its input gradient, and an epilogue.
 func (s *expertSet) launchProduct(b *builder, rows rowSource, w expertWeights, product device.Product, epilogue epilogueArgument) {
@@ -64,6 +72,7 @@ func (s *expertSet) launchProduct(b *builder, rows rowSource, w expertWeights, p
 	b.launch("layer_rows", "apply_epilogue", b.dependent(gridFor(warps*warpSize)), unsafe.Pointer(&epilogue), m.out, usedRows)
 }
 
+// launchFusedProduct adds a kernel of layer_products_sm90a.cu.
 func (s *expertSet) launchFusedProduct(b *builder, rows rowSource, w expertWeights, product device.Product, epilogue epilogueArgument) {
 	codes := s.plan.format.codes
 	dtype := device.BF16
@@ -71,6 +80,7 @@ func (s *expertSet) launchFusedProduct(b *builder, rows rowSource, w expertWeigh
 	weights := w.forward
 	weightRows := s.count * w.halves * w.rows
 	boxRows := int64(tileRows)
+	tileWidth := s.tileWidth
 	switch {
 	case codes:
 		dtype = device.E4M3
@@ -79,6 +89,10 @@ func (s *expertSet) launchFusedProduct(b *builder, rows rowSource, w expertWeigh
 			weights = w.backward
 			weightRows = s.count * w.columns
 		}
+		if epilogue.kind == swiGLUBackward {
+			kernel = "layer_swiglu_backward_fp8"
+			tileWidth = min(tileWidth, maxSwiGLUBackwardFP8Width)
+		}
 	case product == device.InputGradient:
 		kernel = "layer_backward_bf16"
 		boxRows = tileDepth
@@ -86,21 +100,27 @@ func (s *expertSet) launchFusedProduct(b *builder, rows rowSource, w expertWeigh
 	depth := int64(rows.pitch) / dtype.Size()
 	weightsMap := b.raggedTensorMap(weights.values, dtype, weightRows, int64(weights.pitch)/dtype.Size(), boxRows)
 	var rowMaps [tileColumns / tileWidthStep]driver.TensorMap
-	for i := range s.tileWidth / tileWidthStep {
+	for i := range tileWidth / tileWidthStep {
 		rowMaps[i] = *b.raggedTensorMap(rows.values, dtype, s.rows, depth, (i+1)*tileWidthStep/clusterBlocks)
 	}
 	argument := &productArgument{
-		epilogue:     epilogue,
-		offsets:      s.offsets,
-		tokenOfRow:   rows.tokenOfRow,
-		tokens:       rows.values,
-		rowScales:    rows.scales,
-		weightScales: weights.scales,
-		scalePitch:   rows.scalePitch,
-		experts:      int32(s.count),
-		depth:        int32(depth),
-		stages:       int32(layerStages(s.tileWidth, codes)),
-		maxWidth:     newDivisor(s.tileWidth),
+		epilogue:      epilogue,
+		offsets:       s.offsets,
+		tokenOfRow:    rows.tokenOfRow,
+		tokens:        rows.values,
+		rowScales:     rows.scales,
+		weightScales:  weights.scales,
+		scalePitch:    rows.scalePitch,
+		experts:       int32(s.count),
+		depth:         int32(depth),
+		stages:        int32(layerStages(tileWidth, codes)),
+		maxWidth:      newDivisor(tileWidth),
+		counters:      b.scratchFrom([]int32{0, 0}).address,
+		weightsPolicy: evictNormal,
+	}
+	if s.fullestRows <= tileWidth {
+		// Each weight is read once, and should not push the rows out of L2.
+		argument.weightsPolicy = evictFirst
 	}
 	g := wgmmaGrid(b.residentClusters())
 	g.threads = fusedProductThreads

@@ -29,6 +29,8 @@ const (
 const (
 	routeThreads = 1024
 	placeBytes   = 16
+	// maxOneBlockSlots is the most slots that one block sorts by itself.
+	maxOneBlockSlots = 2 * routeThreads
 )
 
 // chunkSlots returns how many slots one warp counts. It waits for memory once for each warp's worth of them, and the sum
@@ -91,20 +93,25 @@ func (r *layerRank) route() {
 // launchRouteSteps adds the steps from first to last: as one block if there are few slots, and otherwise with a grid of
 // their own for the two that go by slot.
 func (r *layerRank) launchRouteSteps(b *builder, first, last int) {
-	launch := func(threads int64, first, last int) {
-		g := grid{blocks: ceilDiv(threads, routeThreads), threads: routeThreads}
+	// Counting is slow on the SM's side, so the steps that go by slot take small blocks, and so many SMs.
+	const slotBlockThreads = 4 * warpSize
+	oneBlock := grid{blocks: 1, threads: routeThreads}
+	spread := func(threads int64) grid {
+		return grid{blocks: ceilDiv(threads, slotBlockThreads), threads: slotBlockThreads}
+	}
+	launch := func(g grid, first, last int) {
 		b.launch("layer_routes", "route", b.dependent(g), unsafe.Pointer(&r.routes), first, last)
 	}
 	slots := int64(r.routes.slots)
-	if slots <= 2*routeThreads {
-		launch(routeThreads, first, last)
+	if slots <= maxOneBlockSlots {
+		launch(oneBlock, first, last)
 		return
 	}
 	if first == countStep {
-		launch(ceilDiv(slots, int64(r.routes.chunkSlots))*warpSize, countStep, countStep)
+		launch(spread(ceilDiv(slots, int64(r.routes.chunkSlots))*warpSize), countStep, countStep)
 	}
-	launch(routeThreads, max(first, sumStep), min(last, layOutStep))
+	launch(oneBlock, max(first, sumStep), min(last, layOutStep))
 	if last == placeStep {
-		launch(slots, placeStep, placeStep)
+		launch(spread(slots), placeStep, placeStep)
 	}
 }

@@ -20,7 +20,8 @@ func TestKernelsAndHostAgreeOnAWholeLayer(t *testing.T) {
 		"layer_rows.cu":           fmt.Sprintf("sizeof(Tokens) == %d)", unsafe.Sizeof(tokensArgument{})),
 		"layer_casts.cu":          fmt.Sprintf("sizeof(TileCast) == %d)", unsafe.Sizeof(tileCastArgument{})),
 		"layer_routes.cu":         fmt.Sprintf("kThreads = %d;", routeThreads),
-		"layer_products_sm90a.cu": fmt.Sprintf("kMaxFP8Width = %d;", maxFP8Width),
+		"layer_products_sm90a.cu": fmt.Sprintf("kMaxFP8Width = %d;\nconstexpr int kMaxSwiGLUBackwardFP8Width = %d;\nconstexpr int kMaxStagedBF16Rows = %d;",
+			maxFP8Width, maxSwiGLUBackwardFP8Width, maxStagedBF16Rows),
 	} {
 		source, err := os.ReadFile("kernels/" + file)
 		if !strings.Contains(string(source), want) {

@@ -26,15 +26,39 @@ constexpr int kStep = 16;
 constexpr int kEach = 4;
 using Slice = float[kStep][kSide + kEach];
 
-DEVICE void load_slice(Slice& to, const Strided& from, int64_t first_vector, int first_k, int depth) {
-  for (int i = threadIdx.x; i < kSide * kStep; i += kThreads) {
-    // Neighbouring threads read neighbouring elements.
-    const int vector = from.k_stride == 1 ? i / kStep : i % kSide;
-    const int k = from.k_stride == 1 ? i % kStep : i / kSide;
-    const bool inside = first_vector + vector < from.vectors && first_k + k < depth;
-    to[k][vector] = inside ? from.values[(first_vector + vector) * from.vector_stride + (first_k + k) * from.k_stride] : 0;
+// A SliceLoader copies kSide vectors of a matrix to shared memory, kStep elements of each at a time. It holds the next
+// slice in registers while the last is multiplied.
+struct SliceLoader {
+  static constexpr int kLoads = kSide * kStep / kThreads;
+  int vectors[kLoads], ks[kLoads];
+  // A pointer is null where its vector is outside the matrix.
+  const float* pointers[kLoads];
+  int64_t k_stride;
+  float loaded[kLoads];
+
+  DEVICE SliceLoader(const Strided& from, int64_t first_vector) : k_stride(from.k_stride) {
+    for (int load = 0; load < kLoads; load++) {
+      // Neighbouring threads read neighbouring elements.
+      const int i = threadIdx.x + load * kThreads;
+      vectors[load] = k_stride == 1 ? i / kStep : i % kSide;
+      ks[load] = k_stride == 1 ? i % kStep : i / kSide;
+      const int64_t vector = first_vector + vectors[load];
+      pointers[load] = vector < from.vectors ? from.values + vector * from.vector_stride + ks[load] * k_stride : nullptr;
+    }
   }
-}
+
+  DEVICE void fetch(int first_k, int depth) {
+    for (int load = 0; load < kLoads; load++) {
+      loaded[load] = pointers[load] && first_k + ks[load] < depth ? pointers[load][first_k * k_stride] : 0;
+    }
+  }
+
+  DEVICE void store(Slice& to) const {
+    for (int load = 0; load < kLoads; load++) {
+      to[ks[load]][vectors[load]] = loaded[load];
+    }
+  }
+};
 
 // multiply sets out[i][j] to the dot product of vector i of `left` and vector j of `right`, or adds that to it.
 KERNEL __launch_bounds__(kThreads) multiply(float* out, const Strided left, const Strided right, int depth, int add) {
@@ -45,10 +69,17 @@ KERNEL __launch_bounds__(kThreads) multiply(float* out, const Strided left, cons
   const int row = threadIdx.x / (kSide / kEach) * kEach;
   const int column = threadIdx.x % (kSide / kEach) * kEach;
   float sums[kEach][kEach] = {};
+  SliceLoader left_loader(left, first_row);
+  SliceLoader right_loader(right, first_column);
+  left_loader.fetch(0, depth);
+  right_loader.fetch(0, depth);
   for (int first_k = 0; first_k < depth; first_k += kStep) {
-    load_slice(left_slice, left, first_row, first_k, depth);
-    load_slice(right_slice, right, first_column, first_k, depth);
+    left_loader.store(left_slice);
+    right_loader.store(right_slice);
     __syncthreads();
+    left_loader.fetch(first_k + kStep, depth);
+    right_loader.fetch(first_k + kStep, depth);
+#pragma unroll
     for (int k = 0; k < kStep; k++) {
       for (int i = 0; i < kEach; i++) {
         for (int j = 0; j < kEach; j++) {
@@ -68,18 +99,18 @@ KERNEL __launch_bounds__(kThreads) multiply(float* out, const Strided left, cons
   }
 }
 
-// activate computes up × silu(gate). Each row of `hidden` has up and then gate.
-KERNEL activate(float* activations, const float* hidden, int64_t count, int width) {
+// activate computes up × silu(gate). Each row of up_and_gate has up and then gate.
+KERNEL activate(float* activations, const float* up_and_gate, int64_t count, int width) {
   for (int64_t i = global_thread_id(); i < count * width; i += grid_thread_count()) {
-    const float* up = hidden + i / width * 2 * width + i % width;
+    const float* up = up_and_gate + i / width * 2 * width + i % width;
     activations[i] = up[0] * up[width] / (1 + expf(-up[width]));
   }
 }
 
 // differentiate replaces up and gate with their gradients, given those of the activations.
-KERNEL differentiate(float* hidden, const float* gradients, int64_t count, int width) {
+KERNEL differentiate(float* up_and_gate, const float* gradients, int64_t count, int width) {
   for (int64_t i = global_thread_id(); i < count * width; i += grid_thread_count()) {
-    float* pair = hidden + i / width * 2 * width + i % width;
+    float* pair = up_and_gate + i / width * 2 * width + i % width;
     const float up = pair[0];
     const float gate = pair[width];
     const float logistic = 1 / (1 + expf(-gate));
