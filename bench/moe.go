@@ -52,11 +52,11 @@ func moeRequest(place moe.Placement, tokens int) moe.Request {
 	return r
 }
 
-// moeLayer gives the bytes of a token and of an expert's output, for the shape and types of moeRequest.
-var moeLayer = device.Layer{Hidden: moeHidden, In: device.E4M3, Expert: device.BF16, Out: device.BF16}
+// moeShape gives the bytes of a token and of an expert's output, for the shape and types of moeRequest.
+var moeShape = device.DispatchShape{Hidden: moeHidden, In: device.E4M3, Expert: device.BF16, Out: device.BF16}
 
 // moeRowBytes returns the bytes of one dispatched token, with its f32 scales.
-func moeRowBytes() int64 { return moeLayer.TokenBytes() + 4*moeLayer.Scales() }
+func moeRowBytes() int64 { return moeShape.TokenBytes() + 4*moeShape.Scales() }
 
 var overTCP = moe.Placement{Kind: device.CPU, Ranks: 4, Transport: placement.TCP}
 

@@ -55,7 +55,7 @@ func minBytes(call string) int64 {
 	if call == moeresults.Dispatch {
 		return moeTokens*moeRowBytes() + slots*(4+moeRowBytes())
 	}
-	return slots*(4+4+moeLayer.OutputBytes()) + moeTokens*moeLayer.CombinedBytes()
+	return slots*(4+4+moeShape.OutputBytes()) + moeTokens*moeShape.CombinedBytes()
 }
 
 // againstCopy compares with the roofline's copy in device memory, whose rate counts what it reads and what it writes.

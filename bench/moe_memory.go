@@ -32,7 +32,7 @@ func moeMemory(b groupBench) (cost measure.Summary, meaning string, err error) {
 	peak, err := peakOfChildren()
 	// The same process also runs the dense all-to-all. Leave out its send and receive buffers, which are wholly resident.
 	peak -= 2 * records[moeresults.AllToAll].Metrics[record.Bytes]
-	routedBytes := float64(moeTokens * moeTopK * (moeRowBytes() + moeLayer.OutputBytes()))
+	routedBytes := float64(moeTokens * moeTopK * (moeRowBytes() + moeShape.OutputBytes()))
 	cost.Median = peak / (capacityFactor*routedBytes + routedBytes + processBytes)
 	return cost, fmt.Sprintf("a peak of %.0f MB beyond the baseline's buffers, over %.0f MB of outputs, %.0f MB of rows to stage and %.0f MB",
 		peak/1e6, capacityFactor*routedBytes/1e6, routedBytes/1e6, processBytes/1e6), err

@@ -32,10 +32,10 @@ type Dispatcher interface {
 	Baselines() map[string]error
 
 	// Prepare allocates a layer's tensors, uninitialised, and returns a key to each local rank's memory.
-	Prepare(Layer) (keys []string, err error)
+	Prepare(DispatchShape) (keys []string, err error)
 	// Join maps the other ranks' memory, given every rank's key.
 	Join(keys []string) error
-	// Memory returns a local rank's Layer.Tensors. It may be used between runs, by one goroutine for each rank.
+	// Memory returns a local rank's DispatchShape.Tensors. It may be used between runs, by one goroutine for each rank.
 	Memory(localRank int) Memory
 	// OpenDense allocates a baseline's buffers, by local rank. Each has a chunk for every rank, and lasts until Leave.
 	OpenDense(baseline string, chunkBytes int64) (send, receive []Memory, err error)
@@ -71,7 +71,7 @@ const (
 	Dispatch        OpKind = "dispatch"
 	DispatchSend    OpKind = "dispatch-send"
 	DispatchReceive OpKind = "dispatch-receive"
-	// Experts applies the synthetic expert of Layer.Gain to the valid rows. It belongs between a dispatch and its combine.
+	// Experts applies the synthetic expert of DispatchShape.Gain to the valid rows. It belongs between a dispatch and its combine.
 	Experts OpKind = "experts"
 	// Combine is both halves. It writes the live rows of its batch's Combined.
 	Combine        OpKind = "combine"

@@ -14,8 +14,9 @@ import (
 // A dispatcher implements device.Dispatcher for one CPU rank.
 // Its communicator provides the links, the barrier and the dense all-to-all.
 type dispatcher struct {
-	comm  *communicator
-	layer *moe.Rank
+	comm *communicator
+	// tokens is the dispatch and combine of the prepared shape.
+	tokens *moe.Rank
 	// gradients carries a whole layer's backward pass, and cpu does its products. Both are nil until they are needed.
 	gradients *moe.Rank
 	cpu       *cpuDevice
@@ -41,7 +42,7 @@ func OpenDispatcher(config device.DispatcherConfig) (device.Dispatcher, error) {
 
 func (d *dispatcher) Address() string             { return d.comm.Address() }
 func (d *dispatcher) Baselines() map[string]error { return map[string]error{device.DenseTuned: nil} }
-func (d *dispatcher) Memory(int) device.Memory    { return hostMemory(d.layer.Tensors()) }
+func (d *dispatcher) Memory(int) device.Memory    { return hostMemory(d.tokens.Tensors()) }
 
 func (d *dispatcher) Connect(peers []device.Peer) (device.TransportInfo, error) {
 	transport, err := d.comm.Connect(peers)
@@ -64,19 +65,19 @@ func (d *dispatcher) Connect(peers []device.Peer) (device.TransportInfo, error) 
 }
 
 // Prepare allocates the layer. Its key is empty, since memory is passed over connections that are already authenticated.
-func (d *dispatcher) Prepare(l device.Layer) (keys []string, err error) {
+func (d *dispatcher) Prepare(l device.DispatchShape) (keys []string, err error) {
 	d.release()
 	if l.Ranks != d.comm.Ranks {
 		return nil, fmt.Errorf("a layer of %d ranks does not fit a job of %d", l.Ranks, d.comm.Ranks)
 	}
-	if d.layer, err = moe.Prepare(d.comm.Mesh, d.comm.isa, l); err != nil {
+	if d.tokens, err = moe.Prepare(d.comm.Mesh, d.comm.isa, l); err != nil {
 		return nil, err
 	}
 	return []string{""}, nil
 }
 
 func (d *dispatcher) Join([]string) error {
-	if err := d.layer.Join(); err != nil || d.gradients == nil {
+	if err := d.tokens.Join(); err != nil || d.gradients == nil {
 		return err
 	}
 	return d.gradients.Join()
@@ -97,7 +98,7 @@ func (d *dispatcher) OpenDense(baseline string, chunkBytes int64) (send, receive
 }
 
 func (d *dispatcher) Run(schedule device.Schedule) ([]device.RankResult, error) {
-	if d.layer == nil || !d.layer.Joined() {
+	if d.tokens == nil || !d.tokens.Joined() {
 		return nil, errors.New("the ranks have not joined a layer")
 	}
 	times := make([]time.Duration, 0, len(schedule.Ops))
@@ -112,12 +113,12 @@ func (d *dispatcher) Run(schedule device.Schedule) ([]device.RankResult, error) 
 	}
 	result := device.RankResult{
 		Times:        times,
-		Dispatched:   d.layer.Dispatched,
-		Combined:     d.layer.Combined,
-		StagingBytes: d.layer.StagingBytes(),
+		Dispatched:   d.tokens.Dispatched,
+		Combined:     d.tokens.Combined,
+		StagingBytes: d.tokens.StagingBytes(),
 		Variant:      d.variant,
 	}
-	return []device.RankResult{result}, d.layer.TakeError()
+	return []device.RankResult{result}, d.tokens.TakeError()
 }
 
 func (d *dispatcher) execute(op device.Op) error {
@@ -127,25 +128,25 @@ func (d *dispatcher) execute(op device.Op) error {
 			time.Sleep(op.Delay)
 		}
 	case device.Barrier:
-		d.layer.Drain()
+		d.tokens.Drain()
 		_, _ = d.comm.Max(0) // its error is also in comm.Err
 	case device.Dense:
 		if op.Baseline != device.DenseTuned || d.dense[0] == nil {
 			return fmt.Errorf("the %s all-to-all is not open", op.Baseline)
 		}
-		d.layer.Drain()
+		d.tokens.Drain()
 		call := collective.Call{Send: d.dense[0].bytes, Receive: d.dense[1].bytes}
 		d.comm.world.Choose(device.AllToAll, len(call.Send)).Run(d.comm.world, &call)
 	default:
-		return d.layer.Do(op.Kind, op.Batch)
+		return d.tokens.Do(op.Kind, op.Batch)
 	}
 	return d.comm.Err
 }
 
 func (d *dispatcher) Leave() error {
 	d.closeDense()
-	if d.layer != nil {
-		d.layer.Leave()
+	if d.tokens != nil {
+		d.tokens.Leave()
 	}
 	if d.gradients != nil {
 		d.gradients.Leave()
@@ -162,9 +163,9 @@ func (d *dispatcher) closeDense() {
 
 func (d *dispatcher) release() {
 	d.closeDense()
-	if d.layer != nil {
-		d.layer.Close()
-		d.layer = nil
+	if d.tokens != nil {
+		d.tokens.Close()
+		d.tokens = nil
 	}
 	if d.gradients != nil {
 		d.gradients.Close()

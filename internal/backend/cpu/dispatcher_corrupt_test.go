@@ -50,7 +50,7 @@ func TestCorruptMessageIsAnError(t *testing.T) {
 	const token, preamble, body = 36, 24 + 2*8, 2 * 16
 	try := func(offset int64, bits byte, timeout time.Duration) error {
 		c := newTestJob(t, []int{0, 1}, timeout, corruptingProxy(t, token+offset, bits))
-		c.prepare(device.Layer{
+		c.prepare(device.DispatchShape{
 			DP:       2,
 			Experts:  4,
 			TopK:     2,

@@ -16,7 +16,7 @@ import (
 // A testJob is a job whose ranks are goroutines.
 type testJob struct {
 	testing.TB
-	device.Layer
+	device.DispatchShape
 	dispatchers []device.Dispatcher
 	// inputs is by batch and then by DP group.
 	inputs [][]batchInputs
@@ -101,9 +101,9 @@ func roundTrip(batch int) []device.Op {
 }
 
 // prepare fills every batch with random tokens, routed at random, which edit may change.
-func (c *testJob) prepare(l device.Layer, edit func(batch, group int, in *batchInputs)) {
+func (c *testJob) prepare(l device.DispatchShape, edit func(batch, group int, in *batchInputs)) {
 	l.Ranks = len(c.dispatchers)
-	c.Layer = l
+	c.DispatchShape = l
 	c.inputs = make([][]batchInputs, l.Batches)
 	c.must(c.each(func(_ int, s device.Dispatcher) error { return s.Leave() })...)
 	c.must(c.each(func(_ int, s device.Dispatcher) error {

@@ -22,8 +22,8 @@ func eachPlacement(t *testing.T, test func(t *testing.T, nodes []int)) {
 	}
 }
 
-func smallLayer(dp int) device.Layer {
-	return device.Layer{
+func smallLayer(dp int) device.DispatchShape {
+	return device.DispatchShape{
 		DP:       dp,
 		Experts:  8,
 		TopK:     3,
@@ -101,7 +101,7 @@ func TestDelayedRanksDoNotMixRounds(t *testing.T) {
 // Each message is more than the sockets hold, and one rank makes its send half before the other starts.
 func TestSendHalfDoesNotBlock(t *testing.T) {
 	c := newTestJob(t, []int{0, 1}, time.Minute)
-	c.prepare(device.Layer{
+	c.prepare(device.DispatchShape{
 		DP:       2,
 		Experts:  2,
 		TopK:     2,

@@ -71,11 +71,11 @@ func (l *layer) addForward(routed *routedExperts, shared *experts) {
 	x := l.tokens("X", l.X)
 	y := l.tokens("Y", l.Y)
 	indices := operand[int32](&l.operands, "Indices", l.Indices, int64(l.Live), int64(l.TopK))
-	gates := operand[float32](&l.operands, "Gates", l.Gates, int64(l.Live), int64(l.TopK))
+	routingWeights := operand[float32](&l.operands, "RoutingWeights", l.RoutingWeights, int64(l.Live), int64(l.TopK))
 	forward := routed.exchange
 	l.addSerial(func() {
 		copy(forward.indices, indices)
-		copy(forward.weights, gates)
+		copy(forward.weights, routingWeights)
 	})
 	if l.quantises() {
 		l.addTokenCast(forward, x)
@@ -100,7 +100,7 @@ func (l *layer) addBackward(routed *routedExperts, shared *experts, backward *ex
 	forward := routed.exchange
 	dy := l.tokens("DY", l.DY)
 	dx := l.tokens("DX", l.DX)
-	l.addGateGradients(forward, dy)
+	l.addRoutingWeightGradients(forward, dy)
 	l.addSerial(func() {
 		copy(backward.tokens, device.Bytes(dy.values))
 		copy(backward.scales, forward.weights)
@@ -121,17 +121,17 @@ func (l *layer) addBackward(routed *routedExperts, shared *experts, backward *ex
 	l.addSum(dx, backward.combined, sharedDX.values)
 }
 
-// addGateGradients adds the dot product of each slot's expert output with its token's gradient.
-func (l *layer) addGateGradients(forward *exchange, dy matrixStack) {
-	dGates := operand[float32](&l.operands, "DGates", l.DGates, int64(l.Live), int64(l.TopK))
+// addRoutingWeightGradients adds the dot product of each slot's expert output with its token's gradient.
+func (l *layer) addRoutingWeightGradients(forward *exchange, dy matrixStack) {
+	dRoutingWeights := operand[float32](&l.operands, "DRoutingWeights", l.DRoutingWeights, int64(l.Live), int64(l.TopK))
 	l.addSerial(func() {
-		for slot := range dGates {
+		for slot := range dRoutingWeights {
 			gradient := dy.row(slot / l.TopK)
 			var sum float32
 			for i, value := range view[uint16](forward.SlotOutput(slot)) {
 				sum += bf16Value(value) * bf16Value(gradient[i])
 			}
-			dGates[slot] = sum
+			dRoutingWeights[slot] = sum
 		}
 	})
 }

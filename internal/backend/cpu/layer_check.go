@@ -15,28 +15,28 @@ type layerChecker struct {
 	// first is the number of the rank's first token.
 	first int
 	// These are the references of the rank's tokens.
-	y, dx, dGates blas32.General
-	results       map[device.MoETensor]*device.CheckedOutput
-	outputs       map[device.MoETensor]device.MoEOutput
-	err           error
+	y, dx, dRoutingWeights blas32.General
+	results                map[device.MoETensor]*device.CheckedOutput
+	outputs                map[device.MoETensor]device.MoEOutput
+	err                    error
 }
 
-// A visit is a token at an expert. The shared expert's visits have the slot -1.
-type visit struct {
-	token, slot int
-	gate        float32
+// A routedSlot is one token that is sent to one expert. For the shared expert, slot is -1.
+type routedSlot struct {
+	token, slot   int
+	routingWeight float32
 }
 
 // CheckMoE implements device.MoEChecker.
 func (*cpuDevice) CheckMoE(check device.MoECheck) ([]device.CheckedOutput, error) {
 	c := &layerChecker{
-		MoECheck: check,
-		first:    check.Inputs.Starts[check.Rank],
-		y:        newMatrix(check.Live, check.Hidden),
-		dx:       newMatrix(check.Live, check.Hidden),
-		dGates:   newMatrix(check.Live, check.TopK),
-		results:  map[device.MoETensor]*device.CheckedOutput{},
-		outputs:  map[device.MoETensor]device.MoEOutput{},
+		MoECheck:        check,
+		first:           check.Inputs.Starts[check.Rank],
+		y:               newMatrix(check.Live, check.Hidden),
+		dx:              newMatrix(check.Live, check.Hidden),
+		dRoutingWeights: newMatrix(check.Live, check.TopK),
+		results:         map[device.MoETensor]*device.CheckedOutput{},
+		outputs:         map[device.MoETensor]device.MoEOutput{},
 	}
 	results := make([]device.CheckedOutput, len(check.Outputs()))
 	for i, output := range check.Outputs() {
@@ -47,17 +47,17 @@ func (*cpuDevice) CheckMoE(check device.MoECheck) ([]device.CheckedOutput, error
 	}
 	c.checkRouted()
 	if c.SharedWidth > 0 {
-		var visits []visit
+		var slots []routedSlot
 		for token := range c.Live {
-			visits = append(visits, visit{token: c.first + token, slot: -1, gate: 1})
+			slots = append(slots, routedSlot{token: c.first + token, slot: -1, routingWeight: 1})
 		}
-		dIn, dOut := c.runExpert(visits, c.Inputs.SharedIn, c.Inputs.SharedOut, c.SharedWidth, c.Backward)
+		dIn, dOut := c.runExpert(slots, c.Inputs.SharedIn, c.Inputs.SharedOut, c.SharedWidth, c.Backward)
 		c.compare(device.TensorDSharedIn, 0, dIn)
 		c.compare(device.TensorDSharedOut, 0, dOut)
 	}
 	c.compare(device.TensorY, 0, c.y)
 	c.compare(device.TensorDX, 0, c.dx)
-	c.compare(device.TensorDGates, 0, c.dGates)
+	c.compare(device.TensorDRoutingWeights, 0, c.dRoutingWeights)
 	return results, c.err
 }
 
@@ -66,18 +66,18 @@ func (c *layerChecker) holds(token int) bool { return token >= c.first && token 
 // checkRouted runs every expert on the rank's tokens, and in a backward pass the rank's own experts on all their tokens.
 func (c *layerChecker) checkRouted() {
 	wantsGradients := func(expert int) bool { return c.Backward && expert/c.LocalExperts() == c.Rank }
-	visits := make([][]visit, c.Experts)
+	slots := make([][]routedSlot, c.Experts)
 	for slot, expert := range c.Inputs.Indices {
 		token := slot / c.TopK
 		if expert >= 0 && (c.holds(token) || wantsGradients(int(expert))) {
-			visits[expert] = append(visits[expert], visit{token: token, slot: slot % c.TopK, gate: c.Inputs.Gates[slot]})
+			slots[expert] = append(slots[expert], routedSlot{token: token, slot: slot % c.TopK, routingWeight: c.Inputs.RoutingWeights[slot]})
 		}
 	}
 	size := int64(c.Width) * int64(c.Hidden)
 	for expert := range c.Experts {
 		in := c.Inputs.In.Skip(int64(expert) * 2 * size)
 		out := c.Inputs.Out.Skip(int64(expert) * size)
-		dIn, dOut := c.runExpert(visits[expert], in, out, c.Width, wantsGradients(expert))
+		dIn, dOut := c.runExpert(slots[expert], in, out, c.Width, wantsGradients(expert))
 		if wantsGradients(expert) {
 			local := expert % c.LocalExperts()
 			c.compare(device.TensorDIn, local*dIn.Rows, dIn)
@@ -87,25 +87,27 @@ func (c *layerChecker) checkRouted() {
 }
 
 // runExpert adds an expert's part to the references of the rank's tokens. It returns its weights' gradients if they are wanted.
-func (c *layerChecker) runExpert(visits []visit, inSource, outSource device.Normal, width int, wantsGradients bool) (dIn, dOut blas32.General) {
+func (c *layerChecker) runExpert(
+	slots []routedSlot, inSource, outSource device.Normal, width int, wantsGradients bool,
+) (dIn, dOut blas32.General) {
 	if wantsGradients {
 		dIn = newMatrix(2*width, c.Hidden)
 		dOut = newMatrix(c.Hidden, width)
 	}
-	if len(visits) == 0 {
+	if len(slots) == 0 {
 		return dIn, dOut
 	}
 	in := newMatrix(2*width, c.Hidden)
 	out := newMatrix(c.Hidden, width)
 	drawNormal(in.Data, inSource)
 	drawNormal(out.Data, outSource)
-	x := c.tokenRows(visits, c.Inputs.X)
+	x := c.tokenRows(slots, c.Inputs.X)
 	for i := range x.Data {
 		x.Data[i] *= c.Inputs.ColumnScales[i%c.Hidden]
 	}
 	upGate := matrixProduct(x, blas.Trans, in)
-	activation := newMatrix(len(visits), width)
-	for i := range visits {
+	activation := newMatrix(len(slots), width)
+	for i := range slots {
 		z := matrixRow(upGate, i)
 		for j := range width {
 			value, _ := silu(z[width+j])
@@ -113,25 +115,25 @@ func (c *layerChecker) runExpert(visits []visit, inSource, outSource device.Norm
 		}
 	}
 	y := matrixProduct(activation, blas.Trans, out)
-	for i, v := range visits {
+	for i, v := range slots {
 		if c.holds(v.token) {
-			blas32.Axpy(v.gate, rowVector(y, i), rowVector(c.y, v.token-c.first))
+			blas32.Axpy(v.routingWeight, rowVector(y, i), rowVector(c.y, v.token-c.first))
 		}
 	}
 	if !c.Backward {
 		return dIn, dOut
 	}
 
-	dy := c.tokenRows(visits, c.Inputs.DY)
-	for i, v := range visits {
+	dy := c.tokenRows(slots, c.Inputs.DY)
+	for i, v := range slots {
 		if c.holds(v.token) && v.slot >= 0 {
-			matrixRow(c.dGates, v.token-c.first)[v.slot] = blas32.Dot(rowVector(dy, i), rowVector(y, i))
+			matrixRow(c.dRoutingWeights, v.token-c.first)[v.slot] = blas32.Dot(rowVector(dy, i), rowVector(y, i))
 		}
-		blas32.Scal(v.gate, rowVector(dy, i))
+		blas32.Scal(v.routingWeight, rowVector(dy, i))
 	}
 	dActivation := matrixProduct(dy, blas.NoTrans, out)
-	dUpGate := newMatrix(len(visits), 2*width)
-	for i := range visits {
+	dUpGate := newMatrix(len(slots), 2*width)
+	for i := range slots {
 		z := matrixRow(upGate, i)
 		dz := matrixRow(dUpGate, i)
 		for j, gradient := range matrixRow(dActivation, i) {
@@ -141,7 +143,7 @@ func (c *layerChecker) runExpert(visits []visit, inSource, outSource device.Norm
 		}
 	}
 	dx := matrixProduct(dUpGate, blas.NoTrans, in)
-	for i, v := range visits {
+	for i, v := range slots {
 		if c.holds(v.token) {
 			blas32.Axpy(1, rowVector(dx, i), rowVector(c.dx, v.token-c.first))
 		}
@@ -159,10 +161,10 @@ func silu(x float32) (value, slope float32) {
 	return x * s, s + x*s*(1-s)
 }
 
-// tokenRows returns a row of the source for each visit.
-func (c *layerChecker) tokenRows(visits []visit, source device.Normal) blas32.General {
-	m := newMatrix(len(visits), c.Hidden)
-	for i, v := range visits {
+// tokenRows returns a row of the source for each routedSlot.
+func (c *layerChecker) tokenRows(slots []routedSlot, source device.Normal) blas32.General {
+	m := newMatrix(len(slots), c.Hidden)
+	for i, v := range slots {
 		drawNormal(matrixRow(m, i), source.Skip(int64(v.token)*int64(c.Hidden)))
 	}
 	return m

@@ -9,20 +9,20 @@ import (
 	"ridgeline/internal/lowp"
 )
 
-var layerSolver = solver{dtypes: []device.DType{device.BF16}, tunedOnly: true, bind: forProblem(bindLoneLayer)}
+var layerSolver = solver{dtypes: []device.DType{device.BF16}, tunedOnly: true, bind: forProblem(bindSingleRankLayer)}
 
-// bindLoneLayer binds a layer of one rank, as a job that has no links.
-func bindLoneLayer(d *cpuDevice, p device.MoE, _ device.Impl) (*device.Kernel, error) {
+// bindSingleRankLayer binds a layer of one rank, as a job that has no links.
+func bindSingleRankLayer(d *cpuDevice, p device.MoE, _ device.Impl) (*device.Kernel, error) {
 	comm, err := openCommunicator(device.CommConfig{Ranks: 1, LocalRanks: []device.Rank{{Device: -1}}})
 	if err != nil {
 		return nil, err
 	}
-	lone := &dispatcher{comm: comm, cpu: d}
+	single := &dispatcher{comm: comm, cpu: d}
 	closeJob := func() {
-		lone.release()
+		single.release()
 		comm.Close()
 	}
-	k, err := lone.bindAlone(p)
+	k, err := single.connectAndBind(p)
 	if err != nil {
 		closeJob()
 		return nil, err
@@ -35,7 +35,7 @@ func bindLoneLayer(d *cpuDevice, p device.MoE, _ device.Impl) (*device.Kernel, e
 	return k, nil
 }
 
-func (d *dispatcher) bindAlone(p device.MoE) (*device.Kernel, error) {
+func (d *dispatcher) connectAndBind(p device.MoE) (*device.Kernel, error) {
 	if _, err := d.Connect(make([]device.Peer, 1)); err != nil {
 		return nil, err
 	}
@@ -64,12 +64,13 @@ func (d *dispatcher) Device() (device.Device, error) {
 	return d.cpu, nil
 }
 
-// PrepareMoE allocates an exchange for each pass. Tokens go as the recipe's codes and scales, and gradients in bf16 with the gates.
+// PrepareMoE allocates an exchange for each pass.
+// Tokens go as the recipe's codes and scales, and gradients in bf16 with the routing weights.
 func (d *dispatcher) PrepareMoE(c device.MoEConfig) (keys []string, err error) {
 	if err := c.Check(); err != nil {
 		return nil, err
 	}
-	forward := device.Layer{
+	forward := device.DispatchShape{
 		Ranks:    c.Ranks,
 		DP:       c.Ranks,
 		Experts:  c.Experts,
@@ -98,13 +99,13 @@ func (d *dispatcher) PrepareMoE(c device.MoEConfig) (keys []string, err error) {
 }
 
 func (d *dispatcher) BindMoE(ranks []device.MoE) (*device.Kernel, error) {
-	if len(ranks) != 1 || d.layer == nil || !d.layer.Joined() || ranks[0].Backward && d.gradients == nil {
+	if len(ranks) != 1 || d.tokens == nil || !d.tokens.Joined() || ranks[0].Backward && d.gradients == nil {
 		return nil, errors.New("a CPU process binds one rank's layer, once the ranks have joined it")
 	}
 	if _, err := d.Device(); err != nil {
 		return nil, err
 	}
-	k, err := bindLayer(d.cpu, ranks[0], d.layer, d.gradients)
+	k, err := bindLayer(d.cpu, ranks[0], d.tokens, d.gradients)
 	if err == nil && d.comm.Ranks > 1 {
 		k.Variant += "," + d.variant
 	}
@@ -113,7 +114,7 @@ func (d *dispatcher) BindMoE(ranks []device.MoE) (*device.Kernel, error) {
 
 // Wait has nothing to wait for. Every rank finishes a launch in which an expert overflows, so that is reported here.
 func (d *dispatcher) Wait() error {
-	err := d.layer.TakeError()
+	err := d.tokens.TakeError()
 	if d.gradients != nil {
 		_ = d.gradients.TakeError() // it has the same routes, and so the same error
 	}

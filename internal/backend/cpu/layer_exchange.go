@@ -27,7 +27,7 @@ type exchange struct {
 
 func (l *layer) newExchange(r *moe.Rank) *exchange {
 	at := func(s device.Span) []byte { return r.Tensors()[s.Offset:][:s.Bytes] }
-	layout := r.Layer.Tensors()
+	layout := r.DispatchShape.Tensors()
 	batch := layout.Batches[0]
 	view[uint32](at(batch.Live))[0] = uint32(l.Live)
 	// Only the rows that are used take memory.
@@ -153,7 +153,7 @@ func (e *exchange) takeScales(s *groupedOperand, ends []int32) {
 }
 
 // addBackward adds the experts' backward pass. Each dispatch orders an expert's rows in its own way,
-// so the gradients are put in the forward pass's order as their gates are applied, and put back afterwards.
+// so the gradients are put in the forward pass's order as their routing weights are applied, and put back afterwards.
 func (r *routedExperts) addBackward(l *layer, backward *exchange) {
 	dy := l.scratchRows(r.capacity, l.Hidden)
 	dx := l.scratchRows(r.capacity, l.Hidden)
@@ -165,9 +165,9 @@ func (r *routedExperts) addBackward(l *layer, backward *exchange) {
 		term := make([][]byte, 1)
 		backward.eachRow(func(place, _ int) {
 			slot := backward.Origin(place)
-			gate := backward.expertScales[place*l.TopK+slot%l.TopK:][:1]
+			routingWeight := backward.expertScales[place*l.TopK+slot%l.TopK:][:1]
 			term[0] = device.Bytes(received.row(place))
-			sum(device.Bytes(dy.row(int(rowOfSlot[slot]))), term, gate, 0)
+			sum(device.Bytes(dy.row(int(rowOfSlot[slot]))), term, routingWeight, 0)
 		})
 	})
 	if r.dispatched != nil {

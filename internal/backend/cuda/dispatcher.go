@@ -21,14 +21,14 @@ import (
 type dispatcher struct {
 	*Device
 	device.DispatcherConfig
-	ranks []*moeRank
+	ranks []*dispatchRank
 	// comm is nil in a job without NCCL.
 	comm *communicator
 	// interNode is nil unless some rank is inter-node.
 	interNode *ncclTransport
 	// intraNode is indexed by rank.
 	intraNode []bool
-	plan      layerPlan
+	plan      dispatchPlan
 	// untilLeave owns the other ranks' mappings and the baselines' buffers.
 	untilLeave builder
 	// baselines queue each dense all-to-all that has been opened.
@@ -36,13 +36,13 @@ type dispatcher struct {
 	nvshmemStarted bool
 }
 
-// A moeRank is one rank of a dispatcher.
-type moeRank struct {
+// A dispatchRank is one rank of a dispatcher.
+type dispatchRank struct {
 	id     int
 	stream driver.Stream
 	// memory is laid out by the dispatcher's plan.
 	memory *buffer
-	layer  *layerArgument
+	job    *jobArgument
 	// launches are built on first use.
 	launches map[launchKey]*builder
 	timer    opTimer
@@ -69,7 +69,7 @@ func OpenDispatcher(config device.DispatcherConfig) (device.Dispatcher, error) {
 		d.Close()
 		return nil, err
 	}
-	return &moeDispatcher{dispatcher: d}, nil
+	return &layerDispatcher{dispatcher: d}, nil
 }
 
 func (d *dispatcher) openDevice() (err error) {
@@ -99,7 +99,7 @@ func (d *dispatcher) addRanks() error {
 		if err != nil {
 			return err
 		}
-		r := &moeRank{id: rank.ID, stream: stream}
+		r := &dispatchRank{id: rank.ID, stream: stream}
 		r.timer = d.newOpTimer(r)
 		d.ranks = append(d.ranks, r)
 	}
@@ -134,7 +134,7 @@ func (d *dispatcher) Connect(peers []device.Peer) (device.TransportInfo, error) 
 	}
 	if d.comm == nil {
 		if d.hasInterNodeRanks() {
-			return device.TransportInfo{}, errors.New("some ranks are far from each other, and the job has no NCCL")
+			return device.TransportInfo{}, errors.New("some ranks cannot reach each other's memory, and the job has no NCCL")
 		}
 		return device.TransportInfo{}, nil
 	}
@@ -146,7 +146,7 @@ func (d *dispatcher) Connect(peers []device.Peer) (device.TransportInfo, error) 
 }
 
 // localRank returns the rank with that number, or nil if it is in another process.
-func (d *dispatcher) localRank(id int) *moeRank {
+func (d *dispatcher) localRank(id int) *dispatchRank {
 	for _, r := range d.ranks {
 		if r.id == id {
 			return r
@@ -186,6 +186,6 @@ func (d *dispatcher) hasQueuePerRank() bool {
 
 // Close frees the GPU. It leaves NCCL's communicator to the end of the process, as a communicator's Close does.
 func (d *dispatcher) Close() {
-	d.freeLayer()
+	d.freeRanks()
 	d.Device.Close()
 }

@@ -7,9 +7,9 @@ import (
 )
 
 // Prepare allocates each local rank's memory for a layer, and returns the IPC handles by which other processes map it.
-func (d *dispatcher) Prepare(layer device.Layer) (keys []string, err error) {
-	d.freeLayer()
-	if d.plan, err = planLayer(layer, d.interNode != nil); err != nil {
+func (d *dispatcher) Prepare(shape device.DispatchShape) (keys []string, err error) {
+	d.freeRanks()
+	if d.plan, err = planDispatch(shape, d.interNode != nil); err != nil {
 		return nil, err
 	}
 	return d.allocateRanks()
@@ -56,10 +56,10 @@ func (d *dispatcher) Join(keys []string) error {
 		addresses[rank] = uint64(address)
 	}
 	for i, r := range d.ranks {
-		r.layer = d.plan.layerArgument(r.id, r.memory.address)
-		r.layer.timeoutNS = d.Timeout.Nanoseconds()
-		r.layer.anyInterNode = int32(flag(d.hasInterNodeRanks()))
-		r.layer.systemScope = int32(flag(d.hasIPCRanks()))
+		r.job = d.plan.jobArgument(r.id, r.memory.address)
+		r.job.timeoutNS = d.Timeout.Nanoseconds()
+		r.job.anyInterNode = int32(flag(d.hasInterNodeRanks()))
+		r.job.systemScope = int32(flag(d.hasIPCRanks()))
 		r.launches = map[launchKey]*builder{}
 		if _, err := d.Memory(i).WriteAt(device.Bytes(addresses), d.plan.rankMemory.Offset); err != nil {
 			return err
@@ -85,7 +85,7 @@ func (d *dispatcher) Leave() error {
 	return d.context.Synchronize()
 }
 
-func (d *dispatcher) freeLayer() {
+func (d *dispatcher) freeRanks() {
 	for _, r := range d.ranks {
 		if r.memory != nil {
 			r.memory.Free()

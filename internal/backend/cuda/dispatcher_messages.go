@@ -78,7 +78,7 @@ func (l recordLayout) argument(b *buffer) unsafe.Pointer {
 type sendPlan struct{ tokensOut, tokensIn, rowsOut, rowsIn recordLayout }
 
 // planSends takes, by rank, the counts that were sent and those that were received.
-func (p layerPlan) planSends(sent, received []transferCounts) sendPlan {
+func (p dispatchPlan) planSends(sent, received []transferCounts) sendPlan {
 	tokens := recordLayout{recordBytes: p.tokenRecordBytes()}
 	rows := recordLayout{recordBytes: p.outputRecordBytes()}
 	plan := sendPlan{tokensOut: tokens, tokensIn: tokens, rowsOut: rows, rowsIn: rows}
@@ -94,9 +94,9 @@ func (p layerPlan) planSends(sent, received []transferCounts) sendPlan {
 }
 
 // tokenRecordBytes holds a token, its scales, two words that say where it came from, and its top-k experts.
-func (p layerPlan) tokenRecordBytes() int64 {
+func (p dispatchPlan) tokenRecordBytes() int64 {
 	return roundUp(p.TokenBytes()+4*(p.Scales()+2+int64(p.TopK)), packBytes)
 }
 
 // outputRecordBytes holds an expert's output row and one word.
-func (p layerPlan) outputRecordBytes() int64 { return roundUp(p.OutputBytes()+4, packBytes) }
+func (p dispatchPlan) outputRecordBytes() int64 { return roundUp(p.OutputBytes()+4, packBytes) }

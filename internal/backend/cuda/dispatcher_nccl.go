@@ -12,7 +12,7 @@ import (
 // A dispatch sends each of them its counts and then at most one message, and a combine at most one message.
 type ncclTransport struct {
 	*dispatcher
-	rank *moeRank
+	rank *dispatchRank
 	// sideStream carries the messages, so that the stores to intra-node ranks, and any work between an op's halves, overlap them.
 	// It waits for the rank's stream at a send half, and the rank's stream for it at a receive half, through the event.
 	sideStream driver.Stream
@@ -89,9 +89,9 @@ func (t *ncclTransport) queueStep(op device.Op) error {
 	return t.queueIntraNodeStep(t.rank, op)
 }
 
-// launch queues a MoE kernel, whose first argument is the layer, with up to so many blocks.
+// launch queues a MoE kernel, whose first argument is the rank's jobArgument, with up to so many blocks.
 func (t *ncclTransport) launch(stream driver.Stream, file, name string, blocks int64, args ...any) error {
-	return t.launchOnce(stream, file, name, t.rankGrid(blocks), append([]any{unsafe.Pointer(t.rank.layer)}, args...)...)
+	return t.launchOnce(stream, file, name, t.rankGrid(blocks), append([]any{unsafe.Pointer(t.rank.job)}, args...)...)
 }
 
 // dispatchSend counts the tokens for each inter-node rank and exchanges the counts. Then it packs the tokens, and exchanges them.
@@ -103,7 +103,7 @@ func (t *ncclTransport) dispatchSend(op device.Op, batch unsafe.Pointer) error {
 		return err
 	}
 	countBlocks := ceilDiv(int64(t.plan.Tokens)*int64(t.plan.TopK), blockThreads)
-	if err := t.launch(t.sideStream, "moe_dispatch", "dispatch_tally", countBlocks, batch, t.deviceSection(sentCounts)); err != nil {
+	if err := t.launch(t.sideStream, "moe_dispatch", "dispatch_count", countBlocks, batch, t.deviceSection(sentCounts)); err != nil {
 		return err
 	}
 	if err := t.exchangeCounts(); err != nil {

@@ -38,9 +38,9 @@ func (d *dispatcher) combineKernel() string {
 func (d *dispatcher) loadKernels() error {
 	percent := ceilDiv(100*moeBlocksPerSM*moeSharedBytes, d.sharedBytesPerSM)
 	kernels := map[string][]string{
-		"moe_dispatch": {"dispatch", "dispatch_receive", "dispatch_tally", "dispatch_pack"},
+		"moe_dispatch": {"dispatch", "dispatch_receive", "dispatch_count", "dispatch_pack"},
 		"moe_combine":  {d.combineKernel(), "combine_send", "combine_pack", "combine_index"},
-		"moe_harness":  {"experts", "barrier", "end_lap", "hold_back"},
+		"moe_harness":  {"experts", "barrier", "record_time", "delay"},
 	}
 	for file, names := range kernels {
 		for _, name := range names {
@@ -83,13 +83,13 @@ func (d *dispatcher) queueOp(op device.Op) error {
 }
 
 // queueRankStep queues an op, or half of one, on one rank.
-func (d *dispatcher) queueRankStep(r *moeRank, op device.Op) error {
+func (d *dispatcher) queueRankStep(r *dispatchRank, op device.Op) error {
 	switch op.Kind {
 	case device.Pause:
 		if op.Rank != r.id {
 			return nil
 		}
-		return d.launchOnce(r.stream, "moe_harness", "hold_back", singleThread, op.Delay.Nanoseconds())
+		return d.launchOnce(r.stream, "moe_harness", "delay", singleThread, op.Delay.Nanoseconds())
 	case device.Dense:
 		queue := d.baselines[op.Baseline]
 		if queue == nil {
@@ -112,13 +112,13 @@ func (d *Device) launchOnce(stream driver.Stream, file, name string, g grid, arg
 
 // queueIntraNodeStep queues the one launch that does a step among the intra-node ranks.
 // Where no rank is inter-node, that is the whole step.
-func (d *dispatcher) queueIntraNodeStep(r *moeRank, op device.Op) error {
+func (d *dispatcher) queueIntraNodeStep(r *dispatchRank, op device.Op) error {
 	key := launchKey{kind: op.Kind, batch: op.Batch}
 	if b := r.launches[key]; b != nil {
 		return b.run()
 	}
 	b := &builder{Device: d.Device, stream: r.stream}
-	layer := unsafe.Pointer(r.layer)
+	job := unsafe.Pointer(r.job)
 	batch := unsafe.Pointer(d.plan.batchArgument(op.Batch, r.memory.address))
 	noRecords := unsafe.Pointer(new(recordBufferArgument))
 	switch op.Kind {
@@ -126,23 +126,23 @@ func (d *dispatcher) queueIntraNodeStep(r *moeRank, op device.Op) error {
 		// Only its last block waits, so it need not keep to the rank's share.
 		g := grid{blocks: max(min(d.plan.sentTokens(), d.residentMoEBlocks()), 1), threads: blockThreads}
 		alsoReceive := flag(op.Kind == device.Dispatch)
-		b.launch("moe_dispatch", "dispatch", g, layer, batch, alsoReceive)
+		b.launch("moe_dispatch", "dispatch", g, job, batch, alsoReceive)
 	case device.DispatchReceive:
-		b.launch("moe_dispatch", "dispatch_receive", d.rankGrid(1), layer, noRecords)
+		b.launch("moe_dispatch", "dispatch_receive", d.rankGrid(1), job, noRecords)
 	case device.Experts:
 		rows := int64(d.plan.LocalExperts()) * int64(d.plan.Capacity)
 		inType := slices.Index(device.DTypes, d.plan.In)
 		outType := slices.Index(device.DTypes, d.plan.Expert)
-		b.launch("moe_harness", "experts", d.rankGrid(rows), layer, inType, outType)
+		b.launch("moe_harness", "experts", d.rankGrid(rows), job, inType, outType)
 	case device.CombineSend:
-		b.launch("moe_combine", "combine_send", d.rankGrid(1), layer)
+		b.launch("moe_combine", "combine_send", d.rankGrid(1), job)
 	case device.Combine, device.CombineReceive:
 		alsoSend := flag(op.Kind == device.Combine)
-		b.launch("moe_combine", d.combineKernel(), d.rankGrid(d.plan.combineBlocks()), layer, batch, noRecords, alsoSend)
+		b.launch("moe_combine", d.combineKernel(), d.rankGrid(d.plan.combineBlocks()), job, batch, noRecords, alsoSend)
 	case device.Barrier, barrierArrive, barrierWait:
 		arrive := flag(op.Kind != barrierWait)
 		wait := flag(op.Kind != barrierArrive)
-		b.launch("moe_harness", "barrier", d.rankGrid(1), layer, arrive, wait)
+		b.launch("moe_harness", "barrier", d.rankGrid(1), job, arrive, wait)
 	default:
 		return fmt.Errorf("there is no step %q", op.Kind)
 	}

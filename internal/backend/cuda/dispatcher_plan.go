@@ -19,10 +19,10 @@ const (
 // residentMoEBlocks is how many blocks of the dispatch and combine kernels the GPU holds at once.
 func (gpu properties) residentMoEBlocks() int64 { return gpu.sms * moeBlocksPerSM }
 
-// The next four types mirror the structs in kernels/moe/layer.cuh, which explains their fields.
+// The next four types mirror the structs in kernels/moe/arguments.cuh, which explains their fields.
 
-// A layerState is what a rank's kernels keep between launches.
-type layerState struct {
+// A dispatchState is what a rank's kernels keep between launches.
+type dispatchState struct {
 	// overflow has the rows that an expert had no room for in its high half, and that expert's local number in its low half.
 	overflow uint64
 	// Only the kernels use these: the time of the last release, and the counts of rounds, barriers and finished blocks.
@@ -32,8 +32,8 @@ type layerState struct {
 	timedOutRank uint32
 }
 
-// A layerArgument is the first argument of every MoE kernel.
-type layerArgument struct {
+// A jobArgument is the first argument of every MoE kernel.
+type jobArgument struct {
 	rankMemory, localMemory uintptr
 
 	// These are offsets into any rank's memory.
@@ -56,16 +56,16 @@ type recordBufferArgument struct {
 	recordBytes, records int64
 }
 
-// A layerPlan lays out a rank's memory: a layer's tensors, and after them the kernels' own bookkeeping.
-type layerPlan struct {
-	device.Layer
+// A dispatchPlan lays out a rank's memory: a layer's tensors, and after them the kernels' own bookkeeping.
+type dispatchPlan struct {
+	device.DispatchShape
 	device.Tensors
 	state, flags, reserved, slots, origins device.Span
 	// rankMemory is a table of where every rank's memory is, with 0 for an inter-node one.
 	rankMemory device.Span
 }
 
-func planLayer(l device.Layer, hasInterNodeRanks bool) (layerPlan, error) {
+func planDispatch(l device.DispatchShape, hasInterNodeRanks bool) (dispatchPlan, error) {
 	const (
 		addressBytes = 8
 		flagKinds    = 3
@@ -77,11 +77,11 @@ func planLayer(l device.Layer, hasInterNodeRanks bool) (layerPlan, error) {
 	aligned := l.TokenBytes()%device.RowAlign == 0 && l.CombinedBytes()%device.RowAlign == 0
 	fitsInt32 := max(rows, slots, strips, wordBytes*int64(l.Hidden)) <= math.MaxInt32
 	if l.TopK > device.MaxTopK || !aligned || !fitsInt32 {
-		return layerPlan{}, device.Unsupportedf("the kernels cannot take %d tokens of %d elements, each for %d experts",
+		return dispatchPlan{}, device.Unsupportedf("the kernels cannot take %d tokens of %d elements, each for %d experts",
 			l.Tokens, l.Hidden, l.TopK)
 	}
-	p := layerPlan{Layer: l, Tensors: l.Tensors()}
-	p.state = p.Add(int64(unsafe.Sizeof(layerState{})))
+	p := dispatchPlan{DispatchShape: l, Tensors: l.Tensors()}
+	p.state = p.Add(int64(unsafe.Sizeof(dispatchState{})))
 	p.flags = p.Add(flagKinds * int64(l.Ranks) * wordBytes)
 	p.reserved = p.Add(int64(l.LocalExperts()) * wordBytes)
 	p.slots = p.Add(2 * slots * wordBytes)
@@ -92,9 +92,9 @@ func planLayer(l device.Layer, hasInterNodeRanks bool) (layerPlan, error) {
 	return p, nil
 }
 
-// layerArgument returns the argument of a rank whose memory starts at an address. Join adds what depends on the other ranks.
-func (p layerPlan) layerArgument(rank int, memory uintptr) *layerArgument {
-	return &layerArgument{
+// jobArgument returns the argument of a rank whose memory starts at an address. Join adds what depends on the other ranks.
+func (p dispatchPlan) jobArgument(rank int, memory uintptr) *jobArgument {
+	return &jobArgument{
 		rankMemory:    memory + uintptr(p.rankMemory.Offset),
 		localMemory:   memory,
 		counts:        p.Counts.Offset,
@@ -119,7 +119,7 @@ func (p layerPlan) layerArgument(rank int, memory uintptr) *layerArgument {
 	}
 }
 
-func (p layerPlan) batchArgument(index int, memory uintptr) *batchArgument {
+func (p dispatchPlan) batchArgument(index int, memory uintptr) *batchArgument {
 	batch := p.Tensors.Batches[index]
 	return &batchArgument{
 		live:     memory + uintptr(batch.Live.Offset),
@@ -132,10 +132,10 @@ func (p layerPlan) batchArgument(index int, memory uintptr) *batchArgument {
 }
 
 // sentTokens is the most tokens that one rank dispatches.
-func (p layerPlan) sentTokens() int64 { return ceilDiv(int64(p.Tokens), int64(p.Replicas())) }
+func (p dispatchPlan) sentTokens() int64 { return ceilDiv(int64(p.Tokens), int64(p.Replicas())) }
 
 // combineBlocks is enough blocks to give each strip of each token a warp.
-func (p layerPlan) combineBlocks() int64 {
+func (p dispatchPlan) combineBlocks() int64 {
 	strips := int64(p.Tokens) * ceilDiv(int64(p.Hidden), stripElements)
 	return ceilDiv(strips, blockThreads/warpSize)
 }

@@ -209,7 +209,7 @@ func (d *dispatcher) waitForStream(stream driver.Stream) error {
 func (d *dispatcher) kernelErrors() error {
 	var stalled, overflow error
 	for i, r := range d.ranks {
-		var state layerState
+		var state dispatchState
 		if _, err := d.Memory(i).ReadAt(rawBytes(unsafe.Slice(&state, 1)), d.plan.state.Offset); err != nil {
 			return err
 		}

@@ -15,15 +15,15 @@ import (
 	"ridgeline/internal/device"
 )
 
-var smallLayer = device.Layer{
+var smallShape = device.DispatchShape{
 	Ranks: 2, DP: 2, Experts: 4, TopK: 2, Hidden: 144, Tokens: 3, Capacity: 6, Batches: 1,
 	In: device.E4M3, Expert: device.F32, Out: device.BF16,
 }
 
-func TestKernelsAndHostAgreeOnTheLayer(t *testing.T) {
+func TestKernelsAndHostAgreeOnDispatch(t *testing.T) {
 	for file, want := range map[string][]string{
-		"moe/layer.cuh": {
-			fmt.Sprintf("sizeof(Layer) == %d && sizeof(State) == %d", unsafe.Sizeof(layerArgument{}), unsafe.Sizeof(layerState{})),
+		"moe/arguments.cuh": {
+			fmt.Sprintf("sizeof(Job) == %d && sizeof(State) == %d", unsafe.Sizeof(jobArgument{}), unsafe.Sizeof(dispatchState{})),
 			fmt.Sprintf("kThreads = %d, kBlocksPerSM = %d;", blockThreads, moeBlocksPerSM),
 		},
 		"moe_combine.cu": {fmt.Sprintf("kEach = %d;", stripElements/warpSize)},
@@ -40,17 +40,17 @@ func TestKernelsAndHostAgreeOnTheLayer(t *testing.T) {
 }
 
 func TestBookkeepingIsSmallAndFollowsTheTensors(t *testing.T) {
-	l := device.Layer{
+	l := device.DispatchShape{
 		Ranks: 64, DP: 64, Experts: 256, TopK: 8, Hidden: 7168, Tokens: 16384, Capacity: 49152, Batches: 1,
 		In: device.E4M3, Expert: device.BF16, Out: device.BF16,
 	}
-	p, err := planLayer(l, true)
+	p, err := planDispatch(l, true)
 	tensors := l.Tensors().Bytes
 	if err != nil || p.state.Offset != tensors || p.Bytes-tensors > tensors/1000 {
 		t.Errorf("%d bytes of tensors, bookkeeping from %d to %d, %v", tensors, p.state.Offset, p.Bytes, err)
 	}
 	l.Tokens = 1 << 28
-	if _, err := planLayer(l, true); err == nil {
+	if _, err := planDispatch(l, true); err == nil {
 		t.Error("slots past 2^31 were accepted")
 	}
 }
@@ -62,7 +62,7 @@ func TestSendPlanHasOneExactMessageForEachPeer(t *testing.T) {
 	)
 	sent := []transferCounts{{}, {2, 3}, {0, 1}, {1, 1}}
 	received := []transferCounts{{}, {}, {3, 6}, {1, 2}}
-	plan := must(planLayer(smallLayer, true)).planSends(sent, received)
+	plan := must(planDispatch(smallShape, true)).planSends(sent, received)
 	at := func(peer int, offset uintptr, bytes int64) message {
 		return message{peer: peer, address: offset, bytes: bytes}
 	}
@@ -119,7 +119,7 @@ func TestGraphPartsHoldWholeRounds(t *testing.T) {
 }
 
 // openLocalRanks opens every rank on one GPU, with each token sent to experts 0 and 1.
-func openLocalRanks(t *testing.T, l device.Layer, timeout time.Duration) device.Dispatcher {
+func openLocalRanks(t *testing.T, l device.DispatchShape, timeout time.Duration) device.Dispatcher {
 	config := device.DispatcherConfig{CommConfig: device.CommConfig{Kind: device.CUDA, Ranks: l.Ranks, Shared: true}, Timeout: timeout}
 	for rank := range l.Ranks {
 		config.LocalRanks = append(config.LocalRanks, device.Rank{ID: rank})
@@ -141,7 +141,7 @@ func openLocalRanks(t *testing.T, l device.Layer, timeout time.Duration) device.
 var oneRound = []device.Op{{Kind: device.Dispatch}, {Kind: device.Experts}, {Kind: device.Combine}}
 
 func TestGPUDispatcherGivesUpOnALateRank(t *testing.T) {
-	d := openLocalRanks(t, smallLayer, 200*time.Millisecond)
+	d := openLocalRanks(t, smallShape, 200*time.Millisecond)
 	pause := []device.Op{{Kind: device.Pause, Rank: 1, Delay: 2 * time.Second}}
 	_, err := d.Run(device.Schedule{Ops: append(pause, slices.Repeat(oneRound, 20)...)})
 	if stalled, ok := errors.AsType[*device.StallError](err); !ok || stalled.Awaited != 1 {
@@ -158,7 +158,7 @@ func TestGPUDispatcherRefusesMoreRanksThanBlocks(t *testing.T) {
 }
 
 func TestGPUDispatcherReportsAnOverflow(t *testing.T) {
-	l := smallLayer
+	l := smallShape
 	l.Capacity = 5
 	_, err := openLocalRanks(t, l, time.Minute).Run(device.Schedule{Ops: slices.Repeat(oneRound, 2)})
 	want := device.OverflowError{Expert: 1, Rows: 6, Capacity: 5}

@@ -21,7 +21,7 @@ type opTimer interface {
 
 // newOpTimer uses events only for a rank that has the GPU to itself. An H100 records one every 3 µs, whichever
 // stream it is for, so with eight ranks they would add 40 µs to every call.
-func (d *dispatcher) newOpTimer(r *moeRank) opTimer {
+func (d *dispatcher) newOpTimer(r *dispatchRank) opTimer {
 	if len(d.LocalRanks) == 1 {
 		return &eventTimer{Device: d.Device, stream: r.stream}
 	}
@@ -73,7 +73,7 @@ func (t *eventTimer) read(samples int) ([]time.Duration, error) {
 // So a sample includes the launches of the op and of that kernel.
 type kernelTimer struct {
 	*Device
-	rank *moeRank
+	rank *dispatchRank
 	// times has each sample in nanoseconds.
 	times *buffer
 }
@@ -90,7 +90,7 @@ func (t *kernelTimer) reserve(samples int) (err error) {
 func (t *kernelTimer) start(int, driver.EventRecordFlags) error { return nil }
 
 func (t *kernelTimer) stop(sample int, _ driver.EventRecordFlags) error {
-	return t.launchOnce(t.rank.stream, "moe_harness", "end_lap", singleThread, unsafe.Pointer(t.rank.layer), t.times, sample)
+	return t.launchOnce(t.rank.stream, "moe_harness", "record_time", singleThread, unsafe.Pointer(t.rank.job), t.times, sample)
 }
 
 func (t *kernelTimer) read(samples int) ([]time.Duration, error) {

@@ -28,7 +28,7 @@ type layerPhase struct {
 type layerRank struct {
 	// The builder owns the rank's memory, and has no launches.
 	*builder
-	plan    moePlan
+	plan    layerPlan
 	problem device.MoE
 	// memory is the address that the layout counts from.
 	memory uintptr
@@ -42,22 +42,22 @@ type layerRank struct {
 	scratchBytes   int64
 }
 
-// moeTuned binds a layer of one rank.
-func moeTuned(b *builder, p device.MoE) device.Kernel {
+// layerTuned binds a layer of one rank.
+func layerTuned(b *builder, p device.MoE) device.Kernel {
 	if p.Ranks != 1 {
 		b.check(errors.New("a layer of several ranks needs a dispatcher"))
 		return device.Kernel{}
 	}
-	plan, err := b.planMoE(p.MoEConfig)
+	plan, err := b.planLayer(p.MoEConfig)
 	if err != nil {
 		b.check(err)
 		return device.Kernel{}
 	}
-	return b.bindLayer([]*layerRank{b.loneRank(plan, p)})
+	return b.bindLayer([]*layerRank{b.singleRank(plan, p)})
 }
 
-// loneRank builds the only rank of a layer.
-func (b *builder) loneRank(plan moePlan, p device.MoE) *layerRank {
+// singleRank builds the only rank of a layer.
+func (b *builder) singleRank(plan layerPlan, p device.MoE) *layerRank {
 	r := &layerRank{builder: b, plan: plan, problem: p}
 	var memory device.Tensors
 	r.layout = plan.layOutExchange(&memory, false)
@@ -75,6 +75,7 @@ func (r *layerRank) allocate(bytes int64) uintptr {
 	return r.scratch(device.U8, bytes).address
 }
 
+// at returns the address of an array of the exchangeLayout.
 func (r *layerRank) at(array device.Span) uintptr { return r.memory + uintptr(array.Offset) }
 
 // phase starts a phase, and returns the builder that takes its launches.
@@ -84,6 +85,7 @@ func (r *layerRank) phase(kind phaseKind, name string) *builder {
 	return b
 }
 
+// build adds the phases of the forward pass, and of any backward pass.
 func (r *layerRank) build() {
 	p := r.problem
 	if p.Live < 0 || p.Live > r.plan.Tokens {

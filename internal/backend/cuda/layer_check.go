@@ -10,35 +10,35 @@ import (
 // referenceRows is the most rows of one expert that the checker holds at once.
 const referenceRows = 2048
 
-// An moeChecker computes the reference of one rank's outputs with the kernels of layer_reference.cu, which it launches at once.
-type moeChecker struct {
+// A layerChecker computes the reference of one rank's outputs with the kernels of layer_reference.cu, which it launches at once.
+type layerChecker struct {
 	*builder
 	device.MoECheck
 	results map[device.MoETensor]*device.CheckedOutput
 
 	// The references that every expert adds to.
-	y, dx, dGates *buffer
+	y, dx, dRoutingWeights *buffer
 	// One expert's weights, and the references of their gradients.
 	in, out, dIn, dOut *buffer
 	// Some of its rows: the tokens, up and gate, the activations, the outputs, and the outputs' gradients.
 	x, upAndGate, activations, outputs, dy *buffer
 	// The fields of those rows' expertRows.
-	tokens, targets, slots, gates *buffer
-	columnScales, compared        *buffer
+	tokens, targets, slots, routingWeights *buffer
+	columnScales, compared                 *buffer
 }
 
 // expertRows are the rows of one expert.
 type expertRows struct {
 	// tokens count over all ranks. targets and slots count within the checked rank, and are -1 for another's token.
 	tokens, targets, slots []int32
-	gates                  []float32
+	routingWeights         []float32
 }
 
-func (rows *expertRows) add(token, target, slot int, gate float32) {
+func (rows *expertRows) add(token, target, slot int, routingWeight float32) {
 	rows.tokens = append(rows.tokens, int32(token))
 	rows.targets = append(rows.targets, int32(target))
 	rows.slots = append(rows.slots, int32(slot))
-	rows.gates = append(rows.gates, gate)
+	rows.routingWeights = append(rows.routingWeights, routingWeight)
 }
 
 // A checkedExpert is an expert's definition, and which of the rank's gradients it has.
@@ -53,7 +53,7 @@ type checkedExpert struct {
 
 // CheckMoE implements device.MoEChecker.
 func (d *Device) CheckMoE(check device.MoECheck) ([]device.CheckedOutput, error) {
-	c := &moeChecker{builder: &builder{Device: d}, MoECheck: check, results: map[device.MoETensor]*device.CheckedOutput{}}
+	c := &layerChecker{builder: &builder{Device: d}, MoECheck: check, results: map[device.MoETensor]*device.CheckedOutput{}}
 	defer c.release()
 	outputs := check.Outputs()
 	results := make([]device.CheckedOutput, len(outputs))
@@ -70,7 +70,7 @@ func (d *Device) CheckMoE(check device.MoECheck) ([]device.CheckedOutput, error)
 	c.compare(device.TensorY, c.y, 0, int64(check.Live))
 	if check.Backward {
 		c.compare(device.TensorDX, c.dx, 0, int64(check.Live))
-		c.compare(device.TensorDGates, c.dGates, 0, int64(check.Live))
+		c.compare(device.TensorDRoutingWeights, c.dRoutingWeights, 0, int64(check.Live))
 	}
 	if c.err != nil {
 		return nil, fmt.Errorf("the layer's checker: %w", c.err)
@@ -96,9 +96,9 @@ func checkedExperts(c device.MoECheck) []checkedExpert {
 		switch {
 		case e < 0:
 		case token >= first && token < first+c.Live:
-			experts[e].add(token, token-first, slot-first*c.TopK, c.Inputs.Gates[slot])
+			experts[e].add(token, token-first, slot-first*c.TopK, c.Inputs.RoutingWeights[slot])
 		case experts[e].dIn != "":
-			experts[e].add(token, -1, -1, c.Inputs.Gates[slot])
+			experts[e].add(token, -1, -1, c.Inputs.RoutingWeights[slot])
 		}
 	}
 	if c.SharedWidth == 0 {
@@ -115,7 +115,7 @@ func checkedExperts(c device.MoECheck) []checkedExpert {
 	return append(experts, shared)
 }
 
-func (c *moeChecker) allocate(experts []checkedExpert) {
+func (c *layerChecker) allocate(experts []checkedExpert) {
 	var rows int64
 	for _, expert := range experts {
 		rows = max(rows, min(int64(len(expert.tokens)), referenceRows))
@@ -133,38 +133,38 @@ func (c *moeChecker) allocate(experts []checkedExpert) {
 	c.tokens = c.scratch(device.I32, rows)
 	c.targets = c.scratch(device.I32, rows)
 	c.slots = c.scratch(device.I32, rows)
-	c.gates = floats(rows)
+	c.routingWeights = floats(rows)
 	c.columnScales = floats(hidden)
 	c.write(c.columnScales, rawBytes(c.Inputs.ColumnScales))
 	c.compared = c.scratch(device.U8, max(int64(c.Live), 2*width, hidden)*int64(unsafe.Sizeof(device.CheckedRow{})))
 	if c.Backward {
 		c.dx = c.zero(floats(c.y.length))
-		c.dGates = c.zero(floats(int64(c.Live) * int64(c.TopK)))
+		c.dRoutingWeights = c.zero(floats(int64(c.Live) * int64(c.TopK)))
 		c.dIn = floats(c.in.length)
 		c.dOut = floats(c.out.length)
 		c.dy = floats(c.outputs.length)
 	}
 }
 
-func (c *moeChecker) zero(b *buffer) *buffer {
+func (c *layerChecker) zero(b *buffer) *buffer {
 	if c.err == nil && b.length > 0 {
 		c.check(c.context.MemsetD8(b.address, 0, b.bytes()))
 	}
 	return b
 }
 
-func (c *moeChecker) write(to *buffer, data []byte) {
+func (c *layerChecker) write(to *buffer, data []byte) {
 	if c.err == nil {
 		c.check(to.Write(0, data))
 	}
 }
 
 // queue launches a kernel that takes any grid.
-func (c *moeChecker) queue(kernel string, args ...any) {
+func (c *layerChecker) queue(kernel string, args ...any) {
 	c.queueGrid(kernel, gridFor(c.residentThreads()), args...)
 }
 
-func (c *moeChecker) queueGrid(kernel string, g grid, args ...any) {
+func (c *layerChecker) queueGrid(kernel string, g grid, args ...any) {
 	if c.err == nil {
 		c.check(c.launchOnce(c.stream, "layer_reference", kernel, g, args...))
 	}
@@ -191,13 +191,13 @@ func (f factor) transposed() factor {
 }
 
 // multiply sets out to left · rightᵀ, or adds that to it.
-func (c *moeChecker) multiply(out *buffer, left, right factor, add bool) {
+func (c *layerChecker) multiply(out *buffer, left, right factor, add bool) {
 	const side = 64 // kSide
 	g := grid{blocks: ceilDiv(right.vectors, side), blocksY: ceilDiv(left.vectors, side), threads: blockThreads}
 	c.queueGrid("multiply", g, out, unsafe.Pointer(&left.stridedArgument), unsafe.Pointer(&right.stridedArgument), left.depth, flag(add))
 }
 
-func (c *moeChecker) checkExpert(e checkedExpert) {
+func (c *layerChecker) checkExpert(e checkedExpert) {
 	const none = uintptr(0)
 	hidden := int64(c.Hidden)
 	if len(e.tokens) > 0 {
@@ -213,7 +213,7 @@ func (c *moeChecker) checkExpert(e checkedExpert) {
 		c.write(c.tokens, rawBytes(e.tokens[first:end]))
 		c.write(c.targets, rawBytes(e.targets[first:end]))
 		c.write(c.slots, rawBytes(e.slots[first:end]))
-		c.write(c.gates, rawBytes(e.gates[first:end]))
+		c.write(c.routingWeights, rawBytes(e.routingWeights[first:end]))
 		c.addRows(e, int64(end-first))
 	}
 	if e.dIn != "" {
@@ -223,7 +223,7 @@ func (c *moeChecker) checkExpert(e checkedExpert) {
 }
 
 // addRows adds what so many rows of an expert give to every reference.
-func (c *moeChecker) addRows(e checkedExpert, count int64) {
+func (c *layerChecker) addRows(e checkedExpert, count int64) {
 	hidden := int64(c.Hidden)
 	in := rowsOf(c.in, 2*e.width, hidden)
 	out := rowsOf(c.out, hidden, e.width)
@@ -236,9 +236,9 @@ func (c *moeChecker) addRows(e checkedExpert, count int64) {
 	c.multiply(c.outputs, activations, out, false)
 	if c.Backward {
 		c.queue("generate", c.dy, count, hidden, c.tokens, uintptr(0), c.quantiles, c.Inputs.DY.Key)
-		c.queue("dot_rows", c.dGates, c.dy, c.outputs, c.slots, count, hidden)
+		c.queue("dot_rows", c.dRoutingWeights, c.dy, c.outputs, c.slots, count, hidden)
 	}
-	c.queue("scale_rows", c.outputs, c.gates, count, hidden)
+	c.queue("scale_rows", c.outputs, c.routingWeights, count, hidden)
 	c.queue("add_rows", c.y, c.outputs, c.targets, count, hidden)
 	if !c.Backward {
 		return
@@ -247,7 +247,7 @@ func (c *moeChecker) addRows(e checkedExpert, count int64) {
 	// From here on, each gradient takes the place of its tensor.
 	dy := rowsOf(c.dy, count, hidden)
 	dUpAndGate := rowsOf(c.upAndGate, count, 2*e.width)
-	c.queue("scale_rows", c.dy, c.gates, count, hidden)
+	c.queue("scale_rows", c.dy, c.routingWeights, count, hidden)
 	if e.dOut != "" {
 		c.multiply(c.dOut, dy.transposed(), activations.transposed(), true)
 	}
@@ -261,7 +261,7 @@ func (c *moeChecker) addRows(e checkedExpert, count int64) {
 }
 
 // compare compares so many rows of an output, from row `first` on, with their reference. It reads the probes among them.
-func (c *moeChecker) compare(tensor device.MoETensor, want *buffer, first, rows int64) {
+func (c *layerChecker) compare(tensor device.MoETensor, want *buffer, first, rows int64) {
 	var output device.MoEOutput
 	for _, each := range c.Outputs() {
 		if each.Tensor == tensor {

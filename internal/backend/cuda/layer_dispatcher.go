@@ -8,10 +8,10 @@ import (
 	"ridgeline/internal/device"
 )
 
-// An moeDispatcher is a device.MoEDispatcher. It runs whole layers over the dispatcher's connections, on the default stream.
-type moeDispatcher struct {
+// A layerDispatcher is a device.MoEDispatcher. It runs whole layers over the dispatcher's connections, on the default stream.
+type layerDispatcher struct {
 	*dispatcher
-	layer  moePlan
+	layer  layerPlan
 	layout exchangeLayout
 }
 
@@ -31,31 +31,37 @@ func (d ranksDevice) Time(launch func() error, calls int) (time.Duration, error)
 }
 
 // Device returns the GPU of the local ranks.
-func (d *moeDispatcher) Device() (device.Device, error) {
+func (d *layerDispatcher) Device() (device.Device, error) {
 	return ranksDevice{Device: d.dispatcher.Device, ranks: d.dispatcher}, nil
 }
 
 // PrepareMoE allocates each local rank's exchangeLayout, after the bookkeeping that Join and the barrier need.
-func (d *moeDispatcher) PrepareMoE(c device.MoEConfig) (keys []string, err error) {
-	d.freeLayer()
-	if d.layer, err = d.planMoE(c); err != nil {
+func (d *layerDispatcher) PrepareMoE(c device.MoEConfig) (keys []string, err error) {
+	d.freeRanks()
+	if d.layer, err = d.planLayer(c); err != nil {
 		return nil, err
 	}
-	noTokens := device.Layer{
-		Ranks: c.Ranks, DP: c.Ranks, Experts: c.Experts, TopK: c.TopK, Hidden: c.Hidden,
-		In: device.BF16, Expert: device.BF16, Out: device.BF16,
+	noTokens := device.DispatchShape{
+		Ranks:   c.Ranks,
+		DP:      c.Ranks,
+		Experts: c.Experts,
+		TopK:    c.TopK,
+		Hidden:  c.Hidden,
+		In:      device.BF16,
+		Expert:  device.BF16,
+		Out:     device.BF16,
 	}
-	if d.plan, err = planLayer(noTokens, false); err != nil {
+	if d.plan, err = planDispatch(noTokens, false); err != nil {
 		return nil, err
 	}
-	// An OverflowError quotes this.
+	// An OverflowError reports this as the room that there was.
 	d.plan.Capacity = d.layer.RankRows
 	d.layout = d.layer.layOutExchange(&d.plan.Tensors, d.interNode != nil)
 	return d.allocateRanks()
 }
 
 // BindMoE makes one kernel of the local ranks' problems.
-func (d *moeDispatcher) BindMoE(problems []device.MoE) (*device.Kernel, error) {
+func (d *layerDispatcher) BindMoE(problems []device.MoE) (*device.Kernel, error) {
 	if len(problems) != len(d.ranks) {
 		return nil, fmt.Errorf("%d problems were given for %d local ranks", len(problems), len(d.ranks))
 	}
@@ -77,10 +83,10 @@ func (d *moeDispatcher) BindMoE(problems []device.MoE) (*device.Kernel, error) {
 	return b.finish(b.bindLayer(ranks))
 }
 
-func (d *moeDispatcher) peersOf(r *moeRank) layerPeers {
-	peers := layerPeers{memories: r.layer.rankMemory, overflow: r.memory.address + uintptr(d.plan.state.Offset)}
+func (d *layerDispatcher) peersOf(r *dispatchRank) layerPeers {
+	peers := layerPeers{memories: r.job.rankMemory, overflow: r.memory.address + uintptr(d.plan.state.Offset)}
 	if d.hasIPCRanks() {
-		peers.barrier = r.layer
+		peers.barrier = r.job
 	}
 	if d.interNode != nil {
 		peers.interNode = &layerMessages{dispatcher: d.dispatcher, layer: d.layer}
@@ -89,7 +95,7 @@ func (d *moeDispatcher) peersOf(r *moeRank) layerPeers {
 }
 
 // Wait returns once the launches have ended, with any timeout or overflow that their kernels noted.
-func (d *moeDispatcher) Wait() error {
+func (d *layerDispatcher) Wait() error {
 	if err := d.waitForStream(driver.DefaultStream); err != nil {
 		return err
 	}

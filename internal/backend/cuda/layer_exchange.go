@@ -6,12 +6,12 @@ import (
 	"ridgeline/internal/device"
 )
 
-// layerPeers is how one rank of a layer reaches the others. It is all zero for a lone rank.
+// layerPeers is how one rank of a layer reaches the others. It is all zero for a single rank.
 type layerPeers struct {
-	// memories is the address of the table of every rank's memory, and overflow that of layerState.overflow.
+	// memories is the address of the table of every rank's memory, and overflow that of dispatchState.overflow.
 	memories, overflow uintptr
 	// barrier is the barrier kernel's argument, or nil unless some intra-node rank is in another process.
-	barrier *layerArgument
+	barrier *jobArgument
 	// interNode is nil unless some rank is inter-node.
 	interNode *layerMessages
 }
@@ -100,7 +100,7 @@ func (r *layerRank) combine(tokens device.Buffer, backward bool) {
 	if backward {
 		slots := int64(r.routes.slots)
 		b.launch("layer_rows", "combine_weight_gradients", b.dependent(gridFor(slots)),
-			r.problem.DGates, r.routes.places, slots, r.routed.weightGradients, widthBlocks)
+			r.problem.DRoutingWeights, r.routes.places, slots, r.routed.weightGradients, widthBlocks)
 	}
 }
 

@@ -37,6 +37,7 @@ type rowSource struct {
 	tokenOfRow uintptr
 }
 
+// routedExperts returns the rank's own experts, whose rows are in the exchangeLayout.
 func (r *layerRank) routedExperts() *expertSet {
 	p := r.problem
 	s := &expertSet{
@@ -64,6 +65,7 @@ func (r *layerRank) routedExperts() *expertSet {
 	return s
 }
 
+// sharedExpert returns the expert that every token of the rank goes through.
 func (r *layerRank) sharedExpert() *expertSet {
 	p := r.problem
 	s := &expertSet{
@@ -130,6 +132,7 @@ func (s *expertSet) castShared(tokens device.Buffer, to rowsArgument) {
 	}
 }
 
+// forward adds the two products of the forward pass, each with its epilogue.
 func (s *expertSet) forward() {
 	s.castShared(s.problem.X, s.tokens)
 	tokens := rowSource{rowsArgument: s.tokens}
@@ -142,8 +145,8 @@ func (s *expertSet) forward() {
 		epilogueArgument{kind: weigh, out: plainRows(s.outputs, s.hidden), weights: s.rowWeights})
 }
 
-// backward needs neither the activations nor the experts' outputs: the first epilogue makes the former again, and the
-// routing weight's gradient is their dot product with its product.
+// backward adds the four products of the backward pass. It needs only the saved up and gate. From those, its first epilogue
+// computes the activations again, and the routing weight's gradient as their dot product with DY · WOut.
 func (s *expertSet) backward() {
 	format := s.plan.format
 	s.castShared(s.problem.DY, s.gradients)

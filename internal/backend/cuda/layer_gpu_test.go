@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"testing"
 	"time"
+	"unsafe"
 
 	"ridgeline/internal/backend/cuda/cudatest"
 	"ridgeline/internal/device"
@@ -61,7 +62,7 @@ func newLayerTest(c device.MoEConfig, routing testRouting, live ...int) layerTes
 		for range tokens {
 			for _, e := range routing(c, random) {
 				in.Indices = append(in.Indices, int32(e))
-				in.Gates = append(in.Gates, 0.1+random.Float32())
+				in.RoutingWeights = append(in.RoutingWeights, 0.1+random.Float32())
 				if e >= 0 {
 					expertRows[e]++
 					rankRows[e/c.LocalExperts()]++
@@ -88,8 +89,8 @@ func (l layerTest) problem(t *testing.T, d *Device, rank int) device.MoE {
 	}
 	p.Indices = guardedBuffer(t, d, device.I32, slots)
 	must(0, p.Indices.Write(0, rawBytes(l.inputs.Indices[first*l.TopK:][:slots])))
-	p.Gates = guardedBuffer(t, d, device.F32, slots)
-	must(0, p.Gates.Write(0, rawBytes(l.inputs.Gates[first*l.TopK:][:slots])))
+	p.RoutingWeights = guardedBuffer(t, d, device.F32, slots)
+	must(0, p.RoutingWeights.Write(0, rawBytes(l.inputs.RoutingWeights[first*l.TopK:][:slots])))
 	p.X = filled(l.inputs.X, int64(first)*hidden, elements)
 	x := make([]lowp.BF16, elements)
 	must(0, p.X.Read(0, rawBytes(x)))
@@ -108,7 +109,7 @@ func (l layerTest) problem(t *testing.T, d *Device, rank int) device.MoE {
 		}
 		p.DY = filled(l.inputs.DY, int64(first)*hidden, elements)
 		p.DX = guardedBuffer(t, d, device.BF16, elements)
-		p.DGates = guardedBuffer(t, d, device.F32, slots)
+		p.DRoutingWeights = guardedBuffer(t, d, device.F32, slots)
 		p.DRouted = gradients(routed)
 		p.DShared = gradients(shared)
 	}
@@ -126,7 +127,7 @@ func (l layerTest) verify(t *testing.T, d *Device, p device.MoE) {
 			errorSquares += float64(row.ErrorSquares)
 			wantSquares += float64(row.WantSquares)
 		}
-		// The norms of a few elements, such as the gradients of a few gates, scatter about their means.
+		// The norms of a few elements, such as the gradients of a few routing weights, scatter about their means.
 		limit := noise * (1 + 4/math.Sqrt(float64(output.Rows*output.Columns+1)))
 		if !(errorSquares <= limit*limit*wantSquares) {
 			t.Errorf("rank %d: %s is off by %.3g of its norm", p.Rank, output.Tensor, math.Sqrt(errorSquares/wantSquares))
@@ -149,12 +150,12 @@ func launchLayer(k *device.Kernel) {
 	must(0, k.Launch())
 }
 
-// bindPlan binds a lone rank, with a plan that the test has changed.
-func bindPlan(d *Device, p device.MoE, change func(*moePlan)) *device.Kernel {
-	plan := must(d.planMoE(p.MoEConfig))
+// bindPlan binds a single rank, with a plan that the test has changed.
+func bindPlan(d *Device, p device.MoE, change func(*layerPlan)) *device.Kernel {
+	plan := must(d.planLayer(p.MoEConfig))
 	change(&plan)
 	b := &builder{Device: d}
-	return must(b.finish(b.bindLayer([]*layerRank{b.loneRank(plan, p)})))
+	return must(b.finish(b.bindLayer([]*layerRank{b.singleRank(plan, p)})))
 }
 
 func forEachRecipe(t *testing.T, c device.MoEConfig, test func(*testing.T, device.MoEConfig)) {
@@ -163,27 +164,27 @@ func forEachRecipe(t *testing.T, c device.MoEConfig, test func(*testing.T, devic
 	}
 }
 
-// awkwardLayer has no size that is whole blocks, and its widths take more than one.
-var awkwardLayer = device.MoEConfig{Experts: 8, TopK: 3, Hidden: 288, Width: 160, SharedWidth: 96, Backward: true}
+// unalignedLayer has no size that is whole blocks, and its widths take more than one.
+var unalignedLayer = device.MoEConfig{Experts: 8, TopK: 3, Hidden: 288, Width: 160, SharedWidth: 96, Backward: true}
 
 func TestGPULayerOfOneRank(t *testing.T) {
 	d := openGPU(t)
 	cudatest.SkipWithout(t, d.Supports(device.MoEProblemName(device.RecipeBF16), device.BF16, device.Tuned))
 	deep := device.MoEConfig{Experts: 40, TopK: 2, Hidden: 672, Width: 32}
-	planned := func(*moePlan) {}
+	planned := func(*layerPlan) {}
 	for _, test := range []struct {
 		name    string
 		config  device.MoEConfig
 		routing testRouting
 		tokens  int
-		change  func(*moePlan)
+		change  func(*layerPlan)
 	}{
-		{"few-tokens", awkwardLayer, uniformRouting, 21, planned},
-		{"no-tokens", awkwardLayer, uniformRouting, 0, planned},
-		{"skewed", awkwardLayer, skewedRouting, 150, planned},
+		{"few-tokens", unalignedLayer, uniformRouting, 21, planned},
+		{"no-tokens", unalignedLayer, uniformRouting, 0, planned},
+		{"skewed", unalignedLayer, skewedRouting, 150, planned},
 		{"forward", deep, skewedRouting, 45, planned},
-		{"copied", deep, uniformRouting, 9, func(p *moePlan) { p.gathers = false }},
-		{"unfused", awkwardLayer, skewedRouting, 37, func(p *moePlan) { p.fused, p.gathers, p.format.codes = false, false, false }},
+		{"copied", deep, uniformRouting, 9, func(p *layerPlan) { p.gathers = false }},
+		{"unfused", unalignedLayer, skewedRouting, 37, func(p *layerPlan) { p.fused, p.gathers, p.format.codes = false, false, false }},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			forEachRecipe(t, test.config, func(t *testing.T, c device.MoEConfig) {
@@ -216,7 +217,7 @@ func TestGPULayerAtEveryTileWidth(t *testing.T) {
 			return experts
 		}, 265)
 		p := l.problem(t, d, 0)
-		k := bindPlan(d, p, func(plan *moePlan) {
+		k := bindPlan(d, p, func(plan *layerPlan) {
 			plan.routedWidth = tileColumns
 			if plan.format.codes {
 				plan.routedWidth = maxFP8Width
@@ -239,7 +240,7 @@ func TestGPULayerReplays(t *testing.T) {
 	defer k.Close()
 	launchWith := func(routes layerTest) []byte {
 		must(0, p.Indices.Write(0, rawBytes(routes.inputs.Indices)))
-		must(0, p.Gates.Write(0, rawBytes(routes.inputs.Gates)))
+		must(0, p.RoutingWeights.Write(0, rawBytes(routes.inputs.RoutingWeights)))
 		launchLayer(k)
 		routes.verify(t, d, p)
 		gradient := make([]byte, p.DRouted.In.Len()*bf16Bytes)
@@ -307,5 +308,42 @@ func TestGPULayerReportsOverflow(t *testing.T) {
 	launchLayer(k)
 	if overflow, ok := ranks.Wait().(*device.OverflowError); !ok || overflow.Rows != 10 || overflow.Capacity != 9 {
 		t.Errorf("10 rows in room for 9 gave %v", overflow)
+	}
+}
+
+// Folding must leave MXFP8's own values, but for elements under 2^-14 of the largest among their 128.
+func TestGPULayerFoldsMXFP8Exactly(t *testing.T) {
+	d := openGPU(t)
+	const tokens, hidden = 16, 2 * scaleBlock
+	random := rand.New(rand.NewPCG(3, 4))
+	x := make([]lowp.BF16, tokens*hidden)
+	for i := range x {
+		// Each block of 32 is 8 times smaller than the one before.
+		x[i] = lowp.ToBF16(float32(math.Ldexp(random.NormFloat64(), -3*(i/lowp.MXBlock%4))))
+	}
+	from := guardedBuffer(t, d, device.BF16, tokens*hidden)
+	must(0, from.Write(0, rawBytes(x)))
+	for _, rule := range []lowp.ScaleRule{lowp.Floor, lowp.RCeil} {
+		format := rowFormat{recipe: device.MXFP8, rule: rule, codes: true}
+		codes := make([]byte, tokens*hidden)
+		scales := make([]float32, tokens*format.scaleBytes(hidden)/wordBytes)
+		codesBuffer := guardedBuffer(t, d, device.U8, int64(len(codes)))
+		scalesBuffer := guardedBuffer(t, d, device.F32, int64(len(scales)))
+		to := format.rows(codesBuffer.address, scalesBuffer.address, hidden)
+		r := &layerRank{builder: &builder{Device: d}, problem: device.MoE{MoEConfig: device.MoEConfig{Hidden: hidden}, Live: tokens}}
+		r.launchOverTokens(r.builder, "dispatch", from, 0, unsafe.Pointer(&to))
+		must(0, cmp.Or(r.run(), codesBuffer.Read(0, codes), scalesBuffer.Read(0, rawBytes(scales))))
+
+		wantCodes, wantScales := lowp.QuantiseMX(x, rule)
+		for i, code := range codes {
+			scale := scales[i/hidden*int(to.scalePitch)+i%hidden/scaleBlock]
+			got := float64(lowp.FromE4M3(code) * scale)
+			want := float64(lowp.FromE4M3(wantCodes[i]) * wantScales[i/lowp.MXBlock].Scaling().Scale)
+			// Under the smallest normal code, a value may move by the step between subnormal ones.
+			isSubnormal := math.Abs(want) < 0x1p-6*float64(scale)
+			if got != want && !(isSubnormal && math.Abs(got-want) <= 0x1p-9*float64(scale)) {
+				t.Fatalf("%s: element %d is %g, and %g in MXFP8", rule, i, got, want)
+			}
+		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 // rank, of exactly its rows. A token is sent once for each of its experts there.
 type layerMessages struct {
 	*dispatcher
-	layer moePlan
+	layer layerPlan
 	// sent and received count rows, by rank, for the latest routes.
 	sent, received recordLayout
 }
@@ -45,7 +45,7 @@ func (t *layerMessages) exchangeCounts(counts uintptr) error {
 }
 
 // countMessageRows takes counts[sender][expert], and returns the rows that a rank sends to each other, and receives.
-func (p moePlan) countMessageRows(counts []uint32, rank int, intraNode []bool) (sent, received recordLayout, err error) {
+func (p layerPlan) countMessageRows(counts []uint32, rank int, intraNode []bool) (sent, received recordLayout, err error) {
 	rows := func(sender, owner int) (sum int64) {
 		if intraNode[sender] && intraNode[owner] {
 			return 0

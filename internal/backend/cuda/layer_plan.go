@@ -7,8 +7,8 @@ import (
 	"ridgeline/internal/device"
 )
 
-// An moePlan is the choices for a whole MoE layer. Every rank of a job makes the same.
-type moePlan struct {
+// A layerPlan is the choices for a whole MoE layer. Every rank of a job makes the same.
+type layerPlan struct {
 	device.MoEConfig
 	format rowFormat
 	// fused is set for Hopper's products, which apply their epilogues themselves.
@@ -19,22 +19,22 @@ type moePlan struct {
 	routedWidth, sharedWidth int64
 }
 
-func (gpu properties) planMoE(c device.MoEConfig) (moePlan, error) {
+func (gpu properties) planLayer(c device.MoEConfig) (layerPlan, error) {
 	if err := c.Check(); err != nil {
-		return moePlan{}, err
+		return layerPlan{}, err
 	}
 	if _, known := quantisers[c.Recipe]; !known {
-		return moePlan{}, device.Unsupportedf("a layer has no recipe %q: there are %v", c.Recipe, device.MoERecipes)
+		return layerPlan{}, device.Unsupportedf("a layer has no recipe %q: there are %v", c.Recipe, device.MoERecipes)
 	}
 	if c.Ranks == 1 {
 		// Then no routes can overflow.
 		c.RankRows = max(c.Tokens*c.TopK, 1)
 	}
 	if !fitsLayerKernels(c) {
-		return moePlan{}, device.Unsupportedf("the kernels count in 32 bits, and cannot take %d tokens with %d rows on a rank",
+		return layerPlan{}, device.Unsupportedf("the kernels count in 32 bits, and cannot take %d tokens with %d rows on a rank",
 			c.Tokens, c.RankRows)
 	}
-	p := moePlan{MoEConfig: c, fused: gpu.hopper()}
+	p := layerPlan{MoEConfig: c, fused: gpu.hopper()}
 	p.format = rowFormat{recipe: c.Recipe, rule: c.Rule}
 	p.format.codes = p.fused && p.format.quantises()
 	if !p.fused {
@@ -72,7 +72,7 @@ const (
 
 // layerTileWidth returns the most rows in a tile, for experts with so many rows in all and so many in the fullest.
 // Any width is right for any routes. Narrower tiles leave room for more stages.
-func (gpu properties) layerTileWidth(p moePlan, experts, rows, fullest, expertWidth int) int64 {
+func (gpu properties) layerTileWidth(p layerPlan, experts, rows, fullest, expertWidth int) int64 {
 	const minWidth = 64
 	mean := ceilDiv(int64(rows), int64(experts))
 	limit := int64(tileColumns)
@@ -110,7 +110,7 @@ func layerStages(width int64, codes bool) int64 {
 }
 
 // variant names the code path.
-func (p moePlan) variant() string {
+func (p layerPlan) variant() string {
 	if !p.fused {
 		return fmt.Sprintf("mma-%dx%d-unfused", mmaRows, mmaColumns)
 	}
@@ -137,7 +137,7 @@ type exchangeLayout struct {
 }
 
 // layOutExchange adds the arrays to a rank's memory.
-func (p moePlan) layOutExchange(memory *device.Tensors, hasInterNodeRanks bool) exchangeLayout {
+func (p layerPlan) layOutExchange(memory *device.Tensors, hasInterNodeRanks bool) exchangeLayout {
 	hidden := int64(p.Hidden)
 	rows := int64(p.RankRows)
 	if hasInterNodeRanks {
@@ -172,7 +172,7 @@ func (p moePlan) layOutExchange(memory *device.Tensors, hasInterNodeRanks bool) 
 
 // outputBytes is the size of the array of some experts' outputs. Before those it may hold their tokens.
 // Between the outputs and the tokens' gradients, it holds the casts from which down's gradient is made.
-func (p moePlan) outputBytes(rows, experts, width int64) int64 {
+func (p layerPlan) outputBytes(rows, experts, width int64) int64 {
 	hidden := int64(p.Hidden)
 	bytes := rows * max(hidden*bf16Bytes, p.format.valueBytes(hidden))
 	if p.Backward && p.format.quantises() {
@@ -182,4 +182,4 @@ func (p moePlan) outputBytes(rows, experts, width int64) int64 {
 }
 
 // firstReceivedRow is where the rows from inter-node ranks start, in each array of the exchangeLayout.
-func (p moePlan) firstReceivedRow() int64 { return int64(p.RankRows) + int64(p.Tokens)*int64(p.TopK) }
+func (p layerPlan) firstReceivedRow() int64 { return int64(p.RankRows) + int64(p.Tokens)*int64(p.TopK) }

@@ -128,8 +128,8 @@ func (s *expertSet) launchFusedProduct(b *builder, rows rowSource, w expertWeigh
 	b.launch("layer_products_sm90a", kernel, g, weightsMap, unsafe.Pointer(&rowMaps), unsafe.Pointer(argument), b.stallFlag())
 }
 
-// grouped poses the products of some weights to the grouped kernels. Every operand has the address of the output,
-// since those kernels take the others apart.
+// grouped describes the products of some weights for the grouped kernels. It gives the output's address for every operand,
+// since the inputs are passed separately.
 func (s *expertSet) grouped(w expertWeights, output uintptr) device.Grouped {
 	out := &buffer{address: output}
 	return device.Grouped{

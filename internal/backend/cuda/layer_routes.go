@@ -33,8 +33,8 @@ const (
 	maxOneBlockSlots = 2 * routeThreads
 )
 
-// chunkSlots returns how many slots one warp counts. It waits for memory once for each warp's worth of them, and the sum
-// then waits once for every sixteen chunks. This makes the two take about as long.
+// chunkSlots returns how many slots one warp counts. Counting waits for memory once for every 32 slots of a chunk, and summing
+// the counts waits once for every 16 chunks. This size makes the two take about as long.
 func chunkSlots(slots int64) int64 {
 	const chunksInFlight = 16
 	steps := math.Ceil(math.Sqrt(float64(slots) / warpSize / chunksInFlight))
@@ -48,7 +48,7 @@ func (r *layerRank) newRoutes() routesArgument {
 	perExpert := func() uintptr { return r.allocate(int64(p.Experts+1) * wordBytes) }
 	routes := routesArgument{
 		indices:     addressOf(p.Indices),
-		weights:     addressOf(p.Gates),
+		weights:     addressOf(p.RoutingWeights),
 		rankMemory:  r.peers.memories,
 		overflow:    r.peers.overflow,
 		chunkCounts: r.allocate(ceilDiv(slots, chunk) * int64(p.Experts) * wordBytes),
@@ -93,7 +93,7 @@ func (r *layerRank) route() {
 // launchRouteSteps adds the steps from first to last: as one block if there are few slots, and otherwise with a grid of
 // their own for the two that go by slot.
 func (r *layerRank) launchRouteSteps(b *builder, first, last int) {
-	// Counting is slow on the SM's side, so the steps that go by slot take small blocks, and so many SMs.
+	// Counting is bound by its warps' instructions, so small blocks spread it over many SMs.
 	const slotBlockThreads = 4 * warpSize
 	oneBlock := grid{blocks: 1, threads: routeThreads}
 	spread := func(threads int64) grid {

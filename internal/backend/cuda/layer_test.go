@@ -39,7 +39,7 @@ func TestLayerTilesAreOnesThatTheKernelsHave(t *testing.T) {
 					Ranks: 1, Experts: experts, TopK: 2, Hidden: 2880, Width: 2880, SharedWidth: 32,
 					Tokens: tokens, ExpertRows: max(tokens, 1), Recipe: recipe,
 				}
-				p := must(gpu.planMoE(c))
+				p := must(gpu.planLayer(c))
 				for _, width := range []int64{p.routedWidth, p.sharedWidth} {
 					tooWide := width > tileColumns || p.format.codes && width > maxFP8Width
 					if width < tileWidthStep || width%tileWidthStep != 0 || tooWide || layerStages(width, p.format.codes) < 3 {
@@ -53,13 +53,13 @@ func TestLayerTilesAreOnesThatTheKernelsHave(t *testing.T) {
 
 func TestALayerPastTheKernelsIntegersIsRefused(t *testing.T) {
 	c := device.MoEConfig{Ranks: 1, Experts: 8, TopK: 8, Hidden: 7168, Width: 32, Tokens: 1 << 24, ExpertRows: 1, Recipe: device.RecipeBF16}
-	if _, err := (properties{capability: 90, sms: 132}).planMoE(c); err == nil {
+	if _, err := (properties{capability: 90, sms: 132}).planLayer(c); err == nil {
 		t.Error("2^24 tokens of 7168 were accepted")
 	}
 }
 
 func TestLayerMessagesLeaveOutIntraNodeRanks(t *testing.T) {
-	p := moePlan{MoEConfig: device.MoEConfig{Ranks: 4, Experts: 8, RankRows: 18}}
+	p := layerPlan{MoEConfig: device.MoEConfig{Ranks: 4, Experts: 8, RankRows: 18}}
 	counts := []uint32{
 		1, 1, 1, 1, 1, 1, 1, 1,
 		9, 9, 9, 9, 2, 3, 0, 0,

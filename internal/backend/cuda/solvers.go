@@ -30,9 +30,9 @@ var solvers = map[string]solver{
 	device.Strided{}.Name():      {dtypes: wordTypes, tuned: on(stridedRead)},
 	device.SharedRead{}.Name():   {dtypes: wordTypes, tuned: on(sharedRead)},
 
-	device.MoEProblemName(device.RecipeBF16): {dtypes: bf16Only, tuned: on(moeTuned)},
-	device.MoEProblemName(device.FP8Block):   {dtypes: bf16Only, tuned: on(moeTuned)},
-	device.MoEProblemName(device.MXFP8):      {dtypes: bf16Only, tuned: on(moeTuned)},
+	device.MoEProblemName(device.RecipeBF16): {dtypes: bf16Only, tuned: on(layerTuned)},
+	device.MoEProblemName(device.FP8Block):   {dtypes: bf16Only, tuned: on(layerTuned)},
+	device.MoEProblemName(device.MXFP8):      {dtypes: bf16Only, tuned: on(layerTuned)},
 
 	groupedName(device.RecipeBF16): {dtypes: bf16Only, tuned: on(groupedTuned), vendor: on(groupedVendor), loadVendor: cublas.Load},
 	groupedName(device.MXFP8):      {dtypes: bf16Only, tuned: on(groupedTuned)},

@@ -25,7 +25,7 @@ func (r *rankState) countTerms(in device.MoEInputs) tokenTerms {
 		}
 		for slot := token * p.TopK; slot < (token+1)*p.TopK; slot++ {
 			if expert := in.Indices[slot]; expert >= 0 {
-				terms.experts[expert].add(variance * math.Pow(float64(in.Gates[slot]), 2))
+				terms.experts[expert].add(variance * math.Pow(float64(in.RoutingWeights[slot]), 2))
 			}
 		}
 	}
@@ -51,7 +51,7 @@ func (r *rankState) tokenEnergy(in device.MoEInputs, token int) float64 {
 // A routing weight's gradient sums Hidden × Width products, of which an activation is the only factor under 1.
 func (r *rankState) leastTypical(output device.MoEOutput, terms tokenTerms) float64 {
 	p := r.problem
-	if output.Tensor != device.TensorDGates || p.Live == 0 {
+	if output.Tensor != device.TensorDRoutingWeights || p.Live == 0 {
 		return 0
 	}
 	const leastActivation = 0.25
@@ -106,7 +106,7 @@ func (r *rankState) blocksOf(output device.MoEOutput, rows []device.CheckedRow, 
 		return blocks
 	case device.TensorDSharedIn, device.TensorDSharedOut:
 		b.rowTerms, b.terms = gradientTerms(terms.own)
-	case device.TensorDGates:
+	case device.TensorDRoutingWeights:
 		// A row is a few sums that may cancel. So the largest token's error is set against the typical token's row.
 		b.rowTerms = float64(p.TopK) * terms.own.effective() / float64(max(p.Live, 1))
 		b.terms = min(b.terms, float64(p.TopK)*terms.own.effective())

@@ -110,7 +110,7 @@ var plantedFaults = []plantedFault{
 		changeEach(t, r.problem.Routed.Out, 3, r.problem.Experts*r.problem.Hidden, r.problem.Width, times(0))
 	}},
 	{name: "one wrong routing weight", want: "row 9 of Y", plant: func(t *testing.T, r singleRank) {
-		changeEach(t, r.problem.Gates, 9*r.problem.TopK, 1, 1, times(2))
+		changeEach(t, r.problem.RoutingWeights, 9*r.problem.TopK, 1, 1, times(2))
 	}},
 	{name: "one expert's stale gradient", want: "expert 0's dW_in", spoil: func(t *testing.T, r singleRank) {
 		earlier := r.spec
@@ -203,14 +203,14 @@ func TestAnEmptyExpertsGradientMustBeZero(t *testing.T) {
 	}
 }
 
-// The layer and the device's checker agree here, on gates that are not those of the host's probes.
+// The layer and the device's checker agree here, on routing weights that are not those of the host's probes.
 func TestTheHostCatchesAWrongChecker(t *testing.T) {
 	r := launchSingleRank(t, openCPU(t), checkedSpec(device.RecipeBF16), false)
 	r.probes = r.hostProbes(r.inputs)
-	for i := range r.inputs.Gates {
-		r.inputs.Gates[i] *= 1.02
+	for i := range r.inputs.RoutingWeights {
+		r.inputs.RoutingWeights[i] *= 1.02
 	}
-	must(t, r.problem.Gates.Write(0, device.Bytes(r.inputs.Gates)))
+	must(t, r.problem.RoutingWeights.Write(0, device.Bytes(r.inputs.RoutingWeights)))
 	r.launch(t)
 	if c := r.verify(t); !strings.Contains(c.Wrong, "the checker gives") {
 		t.Errorf("%+v", c)

@@ -30,7 +30,7 @@ const (
 	forPopularity
 	forRoutes
 	forRaggedness
-	forGates
+	forRoutingWeights
 	forProbes
 )
 
@@ -49,7 +49,7 @@ func (s spec) normal(stream int) device.Normal {
 	return device.NewNormal(s.Seed, uint64(stream), device.BF16)
 }
 
-// inputs draws every rank's routes and gates. They have no outliers.
+// inputs draws every rank's routes and routing weights. They have no outliers.
 func (s spec) inputs() device.MoEInputs {
 	in := device.MoEInputs{
 		Starts:       []int{0},
@@ -71,11 +71,11 @@ func (s spec) inputs() device.MoEInputs {
 			live = expertjob.MakeRagged(slots, live, rank, s.key(forRaggedness, rank))
 		}
 		in.Starts = append(in.Starts, in.Starts[rank]+live)
-		// A token's gates add up to about 1.
-		gates := expertjob.NewRNG(s.key(forGates, rank))
+		// A token's routing weights add up to about 1.
+		routingWeights := expertjob.NewRNG(s.key(forRoutingWeights, rank))
 		for _, expert := range slots[:live*s.TopK] {
 			in.Indices = append(in.Indices, int32(expert))
-			in.Gates = append(in.Gates, (0.5+gates.Float32())/float32(s.TopK))
+			in.RoutingWeights = append(in.RoutingWeights, (0.5+routingWeights.Float32())/float32(s.TopK))
 		}
 	}
 	return in

@@ -43,7 +43,8 @@ func (e hostExpert) draw(n neuron, j int) {
 	}
 }
 
-// neuronValues are a neuron's activation for one token, and the gradients of that and of its two inputs, before the token's gate.
+// neuronValues are a neuron's activation for one token, and the gradients of that and of its two inputs.
+// They leave out the token's routing weight.
 type neuronValues struct{ activation, dActivation, dUp, dGate float64 }
 
 func (n neuron) evaluate(x, dy []float64) neuronValues {
@@ -76,19 +77,19 @@ func (r *rankState) hostProbes(in device.MoEInputs) map[device.MoETensor][]probe
 	}
 	local := p.leastLoadedExpert(r.spec.expertRows(in))
 	expert := p.Rank*p.LocalExperts() + local
-	gates := map[int]float64{}
+	routingWeights := map[int]float64{}
 	for slot, index := range in.Indices {
 		if int(index) == expert {
-			gates[slot/p.TopK] = float64(in.Gates[slot])
+			routingWeights[slot/p.TopK] = float64(in.RoutingWeights[slot])
 		}
 	}
-	p.probeNeuron(p.routedExpert(expert), local, gates, device.TensorDIn, device.TensorDOut)
+	p.probeNeuron(p.routedExpert(expert), local, routingWeights, device.TensorDIn, device.TensorDOut)
 	if p.SharedWidth > 0 {
-		clear(gates)
+		clear(routingWeights)
 		for token := range p.Live {
-			gates[in.Starts[p.Rank]+token] = 1
+			routingWeights[in.Starts[p.Rank]+token] = 1
 		}
-		p.probeNeuron(p.sharedExpert(), 0, gates, device.TensorDSharedIn, device.TensorDSharedOut)
+		p.probeNeuron(p.sharedExpert(), 0, routingWeights, device.TensorDSharedIn, device.TensorDSharedOut)
 	}
 	return p.probes
 }
@@ -135,43 +136,43 @@ func (p *prober) probeToken(row int) {
 	y := make([]float64, p.Hidden)
 	dx := make([]float64, p.Hidden)
 	var sums sync.Mutex
-	addExpert := func(e hostExpert, gate float64) (dGate float64) {
+	addExpert := func(e hostExpert, routingWeight float64) (dRoutingWeight float64) {
 		inParallel(e.width, func(lo, hi int) {
 			n := e.newNeuron()
 			for j := lo; j < hi; j++ {
 				e.draw(n, j)
 				r := n.evaluate(x, dy)
 				sums.Lock()
-				floats.AddScaled(y, gate*r.activation, n.out)
-				floats.AddScaled(dx, gate*r.dUp, n.up)
-				floats.AddScaled(dx, gate*r.dGate, n.gate)
-				dGate += r.activation * r.dActivation
+				floats.AddScaled(y, routingWeight*r.activation, n.out)
+				floats.AddScaled(dx, routingWeight*r.dUp, n.up)
+				floats.AddScaled(dx, routingWeight*r.dGate, n.gate)
+				dRoutingWeight += r.activation * r.dActivation
 				sums.Unlock()
 			}
 		})
-		return dGate
+		return dRoutingWeight
 	}
-	dGates := make([]float64, p.TopK)
+	dRoutingWeights := make([]float64, p.TopK)
 	for slot, expert := range p.in.Indices[token*p.TopK:][:p.TopK] {
 		if expert >= 0 {
-			dGates[slot] = addExpert(p.routedExpert(int(expert)), float64(p.in.Gates[token*p.TopK+slot]))
+			dRoutingWeights[slot] = addExpert(p.routedExpert(int(expert)), float64(p.in.RoutingWeights[token*p.TopK+slot]))
 		}
 	}
 	addExpert(p.sharedExpert(), 1)
 	p.add(device.TensorY, y, int64(row)*int64(p.Hidden), 1)
 	if p.Backward {
 		p.add(device.TensorDX, dx, int64(row)*int64(p.Hidden), 1)
-		p.add(device.TensorDGates, dGates, int64(row)*int64(p.TopK), 1)
+		p.add(device.TensorDRoutingWeights, dRoutingWeights, int64(row)*int64(p.TopK), 1)
 	}
 }
 
-// probeNeuron probes the gradients of one neuron's weights. gates has the gate of each of its expert's tokens.
-func (p *prober) probeNeuron(e hostExpert, local int, gates map[int]float64, dIn, dOut device.MoETensor) {
+// probeNeuron probes the gradients of one neuron's weights. routingWeights has those of its expert's tokens.
+func (p *prober) probeNeuron(e hostExpert, local int, routingWeights map[int]float64, dIn, dOut device.MoETensor) {
 	j := p.rng.IntN(e.width)
 	n := e.newNeuron()
 	e.draw(n, j)
 	gradient := e.newNeuron()
-	tokens := slices.Sorted(maps.Keys(gates))
+	tokens := slices.Sorted(maps.Keys(routingWeights))
 	var sums sync.Mutex
 	inParallel(len(tokens), func(lo, hi int) {
 		x := make([]float64, p.Hidden)
@@ -180,9 +181,9 @@ func (p *prober) probeNeuron(e hostExpert, local int, gates map[int]float64, dIn
 			p.drawPair(x, dy, token)
 			r := n.evaluate(x, dy)
 			sums.Lock()
-			floats.AddScaled(gradient.up, gates[token]*r.dUp, x)
-			floats.AddScaled(gradient.gate, gates[token]*r.dGate, x)
-			floats.AddScaled(gradient.out, gates[token]*r.activation, dy)
+			floats.AddScaled(gradient.up, routingWeights[token]*r.dUp, x)
+			floats.AddScaled(gradient.gate, routingWeights[token]*r.dGate, x)
+			floats.AddScaled(gradient.out, routingWeights[token]*r.activation, dy)
 			sums.Unlock()
 		}
 	})

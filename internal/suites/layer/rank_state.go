@@ -38,7 +38,7 @@ func newRankState(w *suite.Workspace, s spec, in device.MoEInputs, rank int) *ra
 	}
 
 	p.Indices = written(device.I32, device.Bytes(in.Indices[first*p.TopK:end*p.TopK]))
-	p.Gates = written(device.F32, device.Bytes(in.Gates[first*p.TopK:end*p.TopK]))
+	p.RoutingWeights = written(device.F32, device.Bytes(in.RoutingWeights[first*p.TopK:end*p.TopK]))
 	p.X = w.Alloc(device.BF16, elements)
 	p.Y = w.Alloc(device.BF16, elements)
 	p.Routed = filled(routed, in.In.Skip(int64(rank)*2*routed), in.Out.Skip(int64(rank)*routed))
@@ -48,7 +48,7 @@ func newRankState(w *suite.Workspace, s spec, in device.MoEInputs, rank int) *ra
 	if p.Backward {
 		p.DY = w.Filled(device.BF16, elements, in.DY.Skip(int64(first)*int64(p.Hidden)))
 		p.DX = w.Alloc(device.BF16, elements)
-		p.DGates = w.Alloc(device.F32, slots)
+		p.DRoutingWeights = w.Alloc(device.F32, slots)
 		p.DRouted = gradients(routed)
 	}
 	if p.Backward && shared > 0 {

@@ -132,15 +132,15 @@ func (c *Case) timedRecord(m *measurement) record.Record {
 	config := c.config(m.recipe)
 	r := c.boundRecord(m, record.OK, "")
 	metrics := results.Metrics{
-		CommunicationUS: m.exchange * c.trafficGrowth() * 1e6,
-		ProductsUS:      m.products * 1e6,
-		WeightCastUS:    m.castWeights * 1e6,
-		SQNR:            sqnr(m.normal, nil),
-		OutlierSQNR:     sqnr(m.outliers, nil),
-		SQNRY:           sqnr(m.normal, []device.MoETensor{device.TensorY}),
-		SQNRDX:          sqnr(m.normal, []device.MoETensor{device.TensorDX}),
-		SQNRDGates:      sqnr(m.normal, []device.MoETensor{device.TensorDGates}),
-		SQNRDW:          sqnr(m.normal, weightGradients),
+		CommunicationUS:     m.exchange * c.trafficGrowth() * 1e6,
+		ProductsUS:          m.products * 1e6,
+		WeightCastUS:        m.castWeights * 1e6,
+		SQNR:                sqnr(m.normal, nil),
+		OutlierSQNR:         sqnr(m.outliers, nil),
+		SQNRY:               sqnr(m.normal, []device.MoETensor{device.TensorY}),
+		SQNRDX:              sqnr(m.normal, []device.MoETensor{device.TensorDX}),
+		SQNRDRoutingWeights: sqnr(m.normal, []device.MoETensor{device.TensorDRoutingWeights}),
+		SQNRDW:              sqnr(m.normal, weightGradients),
 	}
 	whole := suite.SetTime(r, c.wholeTimes(m))
 	var meanFLOPs, meanLive float64

@@ -172,7 +172,7 @@ func (w *rankWorker) bind(keys []string) (b binding, err error) {
 		}
 	}
 	for _, part := range []stage{stageExchange, stageProducts, stageCastWeights} {
-		// A lone rank has no communication to set against its products.
+		// A single rank has no communication to set against its products.
 		isWanted := w.dispatcher != nil || part == stageCastWeights
 		if isWanted && w.launchOf(part) != nil {
 			b.Stages = append(b.Stages, part)

@@ -37,7 +37,7 @@ type Case struct {
 func (j *job) newCase(shape preset, tokens int) (*Case, error) {
 	r := j.request
 	w := workload{Routing: r.Routing, MaxNodes: shape.maxNodes, Seed: r.Seed}
-	w.Layer = device.Layer{
+	w.DispatchShape = device.DispatchShape{
 		Ranks:   len(j.Ranks),
 		DP:      cmp.Or(r.DP, len(j.Ranks)),
 		Experts: shape.Experts,

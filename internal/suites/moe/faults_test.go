@@ -26,14 +26,14 @@ const (
 type faultyDispatcher struct {
 	device.Dispatcher
 	fault string
-	device.Layer
+	device.DispatchShape
 	tensors device.Tensors
 	dense   device.Memory
 	drift   int
 }
 
-func (f *faultyDispatcher) Prepare(l device.Layer) ([]string, error) {
-	f.Layer, f.tensors = l, l.Tensors()
+func (f *faultyDispatcher) Prepare(l device.DispatchShape) ([]string, error) {
+	f.DispatchShape, f.tensors = l, l.Tensors()
 	return f.Dispatcher.Prepare(l)
 }
 

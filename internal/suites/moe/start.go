@@ -38,7 +38,7 @@ func (j *job) start(ctx context.Context) error {
 
 // smokeTest runs a baseline once, on the smallest workload.
 func (j *job) smokeTest(ctx context.Context, baseline string) error {
-	layer := device.Layer{
+	shape := device.DispatchShape{
 		Ranks:    len(j.Ranks),
 		DP:       len(j.Ranks),
 		Experts:  len(j.Ranks),
@@ -51,8 +51,9 @@ func (j *job) smokeTest(ctx context.Context, baseline string) error {
 		Out:      device.BF16,
 		Batches:  1,
 	}
-	s := &caseRun{job: j, ctx: ctx, title: "a first trial of " + baseline, workload: workload{Layer: layer, Routing: expertjob.Uniform}}
-	if err := s.open(make([]int, layer.Experts)); err != nil {
+	w := workload{DispatchShape: shape, Routing: expertjob.Uniform}
+	s := &caseRun{job: j, ctx: ctx, title: "a first trial of " + baseline, workload: w}
+	if err := s.open(make([]int, shape.Experts)); err != nil {
 		return err
 	}
 	if refusal, err := s.openDense(baseline); refusal != nil || err != nil {

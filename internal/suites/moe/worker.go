@@ -121,7 +121,7 @@ func (w *rankWorker) prepare(in prepareRequest) ([]string, error) {
 			dense:   map[string]denseBuffers{},
 		})
 	}
-	return w.dispatcher.Prepare(workload.Layer)
+	return w.dispatcher.Prepare(workload.DispatchShape)
 }
 
 // join maps the other ranks' buffers, and loads the inputs.

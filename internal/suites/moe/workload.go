@@ -7,11 +7,11 @@ import (
 	"ridgeline/internal/lowp"
 )
 
-// A workload is a layer and all that goes into it. Every input is a function of it, so any rank can work out another's.
+// A workload is a shape and all that goes into it. Every input is a function of it, so any rank can work out another's.
 //
 // Inputs belong to a data-parallel group. Its ranks, called replicas, hold the same tokens.
 type workload struct {
-	device.Layer
+	device.DispatchShape
 	Routing string
 	// MaxNodes, if above 0, limits how many nodes a token's experts are on. RankNodes then has each rank's node.
 	MaxNodes  int

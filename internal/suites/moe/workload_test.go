@@ -14,7 +14,7 @@ import (
 )
 
 func shaped(s Shape, tokens, ranks, dp int) workload {
-	return workload{Routing: expertjob.Uniform, Layer: device.Layer{
+	return workload{Routing: expertjob.Uniform, DispatchShape: device.DispatchShape{
 		Ranks:   ranks,
 		DP:      dp,
 		Experts: s.Experts,

@@ -8,7 +8,7 @@ import (
 	"ridgeline/internal/lowp"
 )
 
-// An expertKernel computes the synthetic expert of device.Layer.Gain.
+// An expertKernel computes the synthetic expert of device.DispatchShape.Gain.
 type expertKernel struct {
 	multiply    simd.WeightedSum
 	conversions *simd.Conversions
@@ -16,7 +16,7 @@ type expertKernel struct {
 	scaled []float32
 }
 
-func newExpertKernel(isa *simd.ISA, l device.Layer) expertKernel {
+func newExpertKernel(isa *simd.ISA, l device.DispatchShape) expertKernel {
 	s := expertKernel{conversions: &isa.Conversions}
 	from := l.In
 	if l.Scales() > 0 {

@@ -16,7 +16,7 @@ type origin struct{ group, slot uint32 }
 
 // A shape is a layer with its sizes precomputed, and the layout of the control words that follow its tensors.
 type shape struct {
-	device.Layer
+	device.DispatchShape
 	tensors                                            device.Tensors
 	tokenBytes, scaleBytes, outputBytes, combinedBytes int
 	localExperts, replicas, slots                      int
@@ -24,9 +24,9 @@ type shape struct {
 	bytes                                              int64
 }
 
-func newShape(l device.Layer) shape {
+func newShape(l device.DispatchShape) shape {
 	s := shape{
-		Layer:         l,
+		DispatchShape: l,
 		tensors:       l.Tensors(),
 		localExperts:  l.LocalExperts(),
 		replicas:      l.Replicas(),

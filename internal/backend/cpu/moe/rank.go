@@ -49,7 +49,7 @@ type Rank struct {
 }
 
 // Prepare allocates the rank's tensors.
-func Prepare(m *mesh.Mesh, isa *simd.ISA, l device.Layer) (r *Rank, err error) {
+func Prepare(m *mesh.Mesh, isa *simd.ISA, l device.DispatchShape) (r *Rank, err error) {
 	slots := int64(l.Tokens) * int64(l.TopK)
 	rows := int64(l.LocalExperts()) * int64(l.Capacity)
 	if slots > math.MaxInt32 || rows > device.MaxExpertRows {
@@ -77,7 +77,7 @@ func Prepare(m *mesh.Mesh, isa *simd.ISA, l device.Layer) (r *Rank, err error) {
 	return r, nil
 }
 
-// Tensors is the memory that device.Layer.Tensors lays out.
+// Tensors is the memory that device.DispatchShape.Tensors lays out.
 func (r *Rank) Tensors() []byte { return r.window.Bytes[:r.tensors.Bytes] }
 
 // Join maps the intra-node ranks' tensors. Every rank calls it.

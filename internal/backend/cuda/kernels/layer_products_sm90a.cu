@@ -4,6 +4,7 @@
 // are. A block has four warpgroups. One loads, and two multiply and leave each tile in shared memory, as rows of bf16.
 // The fourth applies the epilogue to that while the next tile is multiplied.
 #include "hopper/fp8_accumulation.cuh"
+#include "layer/product_mma.cuh"
 #include "layer/tile_queue.cuh"
 
 constexpr int kThreads = 4 * kWarpgroupSize;
@@ -32,10 +33,7 @@ constexpr Limits kLimits[] = {
 
 // A ProducerWarp is a role in the warpgroup that loads. Where rows are gathered, all but kQueueWarp do that.
 enum ProducerWarp { kWeightsWarp, kRowsWarp, kScalesWarp, kQueueWarp };
-#ifndef GW
-#define GW 3
-#endif
-constexpr int kGatherThreads = GW * kWarpSize;
+constexpr int kGatherThreads = kQueueWarp * kWarpSize;
 
 // ragged_load_with_policy is ragged_load with an L2 cache policy.
 DEVICE void ragged_load_with_policy(void* to, const TensorMap& map, Window window, Barrier& barrier, uint64_t policy) {
@@ -47,59 +45,18 @@ DEVICE void ragged_load_with_policy(void* to, const TensorMap& map, Window windo
       : "memory");
 }
 
-// TransposedWeightsMma multiplies an MNMajor A by a KMajor B.
-struct TransposedWeightsMma {
-  using Left = MNMajor;
-  using Right = KMajor;
-
-#define STEP(n)                                                                                        \
-  static DEVICE void step(AccumulatorsOf<n>& sums, Descriptor left, Descriptor right, int accumulate) { \
-    float(&d)[n / 2] = sums.at;                                                                        \
-    uint64_t a = whole_descriptor(left);                                                               \
-    uint64_t b = whole_descriptor(right);                                                              \
-    WGMMA(n, "k16.f32.bf16.bf16", ", 1, 0");                                                           \
-  }
-  STEP(16)
-  STEP(32)
-  STEP(48)
-  STEP(64)
-  STEP(80)
-  STEP(96)
-  STEP(112)
-  STEP(128)
-  STEP(144)
-  STEP(160)
-  STEP(176)
-  STEP(192)
-#undef STEP
-};
-
-// SplitMma makes two instructions of a step that is wider than 192. The assembler takes none that needs more registers
-// than a thread starts with, which is 128 in a block of this size.
-template <typename Mma>
-struct SplitMma : Mma {
-  template <int Width>
-  static DEVICE void step(AccumulatorsOf<Width>& sums, Descriptor left, Descriptor right, bool accumulate) {
-    constexpr int kFirst = Width > 192 ? 128 : Width;
-    Mma::step(reinterpret_cast<AccumulatorsOf<kFirst>&>(sums), left, right, accumulate);
-    if constexpr (kFirst < Width) {
-      auto& rest = reinterpret_cast<AccumulatorsOf<Width - kFirst>&>(sums.at[kFirst / 2]);
-      Mma::step(rest, left, right + (kFirst * kSwizzleBytes >> 4), accumulate);
-    }
-  }
-};
-
 // Storage's pipeline and boxes are one range, which holds the stages, then the staged tile, and then each stage's
 // scales. layer_products.go chooses the number of stages that fits.
 struct Storage {
   SharedStorage common;
-  // `staged` opens when this block's tile is in shared memory, and both_staged when the other block's is too.
-  // `drained` opens when every warp that reads the tile has done so.
+  // `staged` completes when this block's tile is in shared memory, and both_staged when the other block's is too.
+  // `drained` completes when every warp that reads the tile has done so.
   Barrier staged, both_staged, drained;
   TileQueue queue;
 };
 static_assert(sizeof(Storage) <= 227 << 10);
 
+// A Block is one thread block of a product. run gives each warp its role: produce, consume or finish.
 template <ProductKind Kind>
 struct Block {
   static constexpr bool kIsFP8 = Kind == kFP8 || Kind == kSwiGLUBackwardFP8;
@@ -204,7 +161,7 @@ struct Block {
     constexpr int kRowPacks = kSwizzleBytes / 16;
     constexpr int kPassRows = kGatherThreads / kRowPacks;
     constexpr int kPasses = (kTileColumns + kPassRows - 1) / kPassRows;
-    const int first_row = (threadIdx.x % kWarpgroupSize - (3 - GW) * kWarpSize) / kRowPacks;
+    const int first_row = threadIdx.x % kWarpgroupSize / kRowPacks;
     const int pack = threadIdx.x % kRowPacks;
     // A stage's rows past the tile's end keep what they had. Their products are never stored.
     const int rows_left = tile.end - tile.first - first_row;
@@ -285,6 +242,7 @@ struct Block {
     }
   }
 
+  // produce loads every tile, or fills the queue of tiles, as the warp's ProducerWarp says.
   DEVICE void produce(int warp) const {
     if (warp == kQueueWarp) {
       storage.queue.fill(product, watchdog);
@@ -299,7 +257,7 @@ struct Block {
       if (tile.is_empty()) {
         return;
       }
-      if (warp >= 3 - GW && gathers()) {
+      if (gathers()) {
         gather(producer, tile);
       } else if (warp != kScalesWarp) {
         fill(producer, [&](Stage stage, int k_tile, Barrier& full) {
@@ -448,6 +406,7 @@ struct Block {
     __syncwarp();
   }
 
+  // consume multiplies every tile, and stages it for the epilogue.
   DEVICE void consume(int warp) const {
     constexpr int kMaxHeldSteps = (kTileColumns - kMaxStagedBF16Rows) / kWidthStep;
     Consumer consumer{storage.common, layout(), watchdog, warp};
@@ -516,6 +475,7 @@ struct Block {
     }
   }
 
+  // finish_own_tile applies an epilogue that reads only this block's tile.
   DEVICE void finish_own_tile(const Tile& tile, int warp, int parity) const {
     const int share = tile.width() / kWarpgroupWarps;
     const int first = tile.first + warp * share;

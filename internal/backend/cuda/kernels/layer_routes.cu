@@ -18,12 +18,12 @@ DEVICE void count_chunks(const Routes& routes) {
       __syncwarp();
       const int expert = next_expert;
       next_expert = routes.expert_of(slot + kWarpSize);
-      const unsigned alike = __match_any_sync(kFullWarpMask, expert);
+      const unsigned same_expert = __match_any_sync(kFullWarpMask, expert);
       const int before = expert >= 0 && slot > first ? counts[expert] : 0;
       __syncwarp();
       if (expert >= 0) {
-        counts[expert] = before + __popc(alike);
-        routes.places[slot].row = before + __popc(alike & ((1u << lane) - 1));
+        counts[expert] = before + __popc(same_expert);
+        routes.places[slot].row = before + __popc(same_expert & ((1u << lane) - 1));
       }
     }
   }

@@ -109,15 +109,15 @@ KERNEL __launch_bounds__(kThreads) apply_epilogue(const Epilogue epilogue, const
   const int blocks = count_blocks(epilogue.columns);
   const int64_t warp = global_thread_id() / kWarpSize;
   const int first = warp / blocks * kWarpRows;
-  const EpilogueWarp<true> share(epilogue, first, min(first + kWarpRows, *rows), warp % blocks * kBlockElements);
+  const EpilogueWarp<true> rows_of_warp(epilogue, first, min(first + kWarpRows, *rows), warp % blocks * kBlockElements);
   const auto load = [&](int64_t row) {
-    return *reinterpret_cast<const Words*>(product + row * epilogue.columns + share.column);
+    return *reinterpret_cast<const Words*>(product + row * epilogue.columns + rows_of_warp.column);
   };
   if (epilogue.kind == kWeigh) {
-    share.weigh(load);
+    rows_of_warp.weigh(load);
   } else if (epilogue.kind == kSwiGLU) {
-    share.swiglu([&](int64_t row, int half) { return load(2 * row + half); });
+    rows_of_warp.swiglu([&](int64_t row, int half) { return load(2 * row + half); });
   } else {
-    share.swiglu_backward(load);
+    rows_of_warp.swiglu_backward(load);
   }
 }

@@ -7,21 +7,21 @@
 
 // combine_send is the send half when all ranks are intra-node. It must be able to start beside blocks that wait for it,
 // so it uses no shared memory.
-MOE_KERNEL combine_send(const Layer layer) { signal_peers(layer, kComputed, state_of(layer).round); }
+MOE_KERNEL combine_send(const Job job) { signal_peers(job, kComputed, state_of(job).round); }
 
 // combine_pack is the send half when some ranks are inter-node. On entry, `next` has the index of each such rank's
 // first record. The signal comes last, because it also lets intra-node ranks overwrite the origins.
-MOE_KERNEL combine_pack(const Layer layer, int row_bytes, const RecordBuffer send_buffer, uint32_t* next) {
-  for_each_expert_row(layer, [&](int, int64_t row) {
-    const Origin origin = at<Origin>(layer.local_memory, layer.origins)[row];
-    for (int first = 0; first < layer.replicas; first += kThreads) {
-      const int first_replica = origin.group * layer.replicas + first;
-      if (layer.replicas == 1 && layer.rank_memory[first_replica]) {
+MOE_KERNEL combine_pack(const Job job, int row_bytes, const RecordBuffer send_buffer, uint32_t* next) {
+  for_each_expert_row(job, [&](int, int64_t row) {
+    const Origin origin = at<Origin>(job.local_memory, job.origins)[row];
+    for (int first = 0; first < job.replicas; first += kThreads) {
+      const int first_replica = origin.group * job.replicas + first;
+      if (job.replicas == 1 && job.rank_memory[first_replica]) {
         return;
       }
       const auto record_for = [&](int i) {
         const int64_t index =
-            layer.rank_memory[first_replica + i] ? send_buffer.records : atomicAdd(&next[first_replica + i], 1u);
+            job.rank_memory[first_replica + i] ? send_buffer.records : atomicAdd(&next[first_replica + i], 1u);
         if (index >= send_buffer.records) {
           return Destination{};
         }
@@ -29,21 +29,21 @@ MOE_KERNEL combine_pack(const Layer layer, int row_bytes, const RecordBuffer sen
         *at<uint32_t>(record, row_bytes) = origin.slot_id;
         return Destination{reinterpret_cast<uint4*>(record), nullptr};
       };
-      const char* output = layer.local_memory + layer.expert_outputs + row * row_bytes;
-      broadcast_row(output, row_bytes / 16, nullptr, 0, min(layer.replicas - first, kThreads), record_for);
+      const char* output = job.local_memory + job.expert_outputs + row * row_bytes;
+      broadcast_row(output, row_bytes / 16, nullptr, 0, min(job.replicas - first, kThreads), record_for);
     }
   });
-  if (is_last_block(layer)) {
-    signal_peers(layer, kComputed, state_of(layer).round);
+  if (is_last_block(job)) {
+    signal_peers(job, kComputed, state_of(job).round);
   }
 }
 
 // combine_index points the slots of inter-node experts at their received records.
-MOE_KERNEL combine_index(const Layer layer, int row_bytes, const RecordBuffer recv_buffer) {
-  uint32_t* slots = slots_of(layer, layer.local_memory, state_of(layer).round);
+MOE_KERNEL combine_index(const Job job, int row_bytes, const RecordBuffer recv_buffer) {
+  uint32_t* slots = slots_of(job, job.local_memory, state_of(job).round);
   for (int64_t i = global_thread_id(); i < recv_buffer.records; i += grid_thread_count()) {
     const uint32_t slot_id = *at<uint32_t>(recv_buffer.start, i * recv_buffer.record_bytes + row_bytes);
-    if (slot_id < uint32_t(layer.tokens) * layer.top_k) {
+    if (slot_id < uint32_t(job.tokens) * job.top_k) {
       slots[slot_id] = i;
     }
   }
@@ -54,15 +54,15 @@ constexpr int kEach = 8;
 
 // row_of returns the address of a slot's expert output, or null for a slot that adds nothing.
 template <typename In>
-DEVICE const char* row_of(const Layer& layer, const RecordBuffer& recv_buffer, uint32_t expert, uint32_t row) {
-  const int owner = owner_of(layer, expert);
+DEVICE const char* row_of(const Job& job, const RecordBuffer& recv_buffer, uint32_t expert, uint32_t row) {
+  const int owner = owner_of(job, expert);
   if (owner < 0) {
     return nullptr;
   }
-  const char* memory = memory_of(layer, owner);
+  const char* memory = memory_of(job, owner);
   if (memory) {
-    const bool valid = row < uint32_t(layer.local_experts) * layer.capacity;
-    return valid ? memory + layer.expert_outputs + int64_t(row) * layer.hidden * sizeof(In) : nullptr;
+    const bool valid = row < uint32_t(job.local_experts) * job.capacity;
+    return valid ? memory + job.expert_outputs + int64_t(row) * job.hidden * sizeof(In) : nullptr;
   }
   return row < recv_buffer.records ? recv_buffer.start + row * recv_buffer.record_bytes : nullptr;
 }
@@ -106,46 +106,46 @@ DEVICE void add_rows(float (&sums)[kEach], const char* row, float weight, int co
 // combine is the receive half and, if `fused`, the send half too, which needs all ranks to be intra-node. A warp takes
 // one strip of a token's columns at a time.
 template <typename In, typename Out>
-DEVICE void combine(const Layer& layer, const Batch& batch, const RecordBuffer& recv_buffer, bool fused) {
-  const uint32_t round = state_of(layer).round;
-  const int live = live_tokens(layer, batch);
+DEVICE void combine(const Job& job, const Batch& batch, const RecordBuffer& recv_buffer, bool fused) {
+  const uint32_t round = state_of(job).round;
+  const int live = live_tokens(job, batch);
   const int lane = threadIdx.x % kWarpSize;
   if (fused && blockIdx.x == 0) {
-    signal_peers(layer, kComputed, round);
+    signal_peers(job, kComputed, round);
   }
-  wait_for_peers(layer, kComputed, round);
+  wait_for_peers(job, kComputed, round);
 
-  const uint32_t* slots = slots_of(layer, layer.local_memory, round);
-  const uint32_t strips_per_token = (layer.hidden + kWarpSize * kEach - 1) / (kWarpSize * kEach);
+  const uint32_t* slots = slots_of(job, job.local_memory, round);
+  const uint32_t strips_per_token = (job.hidden + kWarpSize * kEach - 1) / (kWarpSize * kEach);
   const uint32_t warps = grid_thread_count() / kWarpSize;
   for (uint32_t strip = global_thread_id() / kWarpSize; strip < live * strips_per_token; strip += warps) {
     const int token = strip / strips_per_token;
     const int column = (strip % strips_per_token * kWarpSize + lane) * kEach;
     float sums[kEach] = {};
-    for (int first = 0; first < layer.top_k; first += kWarpSize) {
+    for (int first = 0; first < job.top_k; first += kWarpSize) {
       const char* row = nullptr;
       float weight = 0;
-      if (first + lane < layer.top_k) {
-        const uint32_t slot_id = uint32_t(token) * layer.top_k + first + lane;
+      if (first + lane < job.top_k) {
+        const uint32_t slot_id = uint32_t(token) * job.top_k + first + lane;
         weight = batch.weights[slot_id];
-        row = row_of<In>(layer, recv_buffer, batch.indices[slot_id], __ldcg(slots + slot_id));
+        row = row_of<In>(job, recv_buffer, batch.indices[slot_id], __ldcg(slots + slot_id));
       }
-      add_rows<In>(sums, row, weight, min(layer.top_k - first, kWarpSize), column, column < layer.hidden);
+      add_rows<In>(sums, row, weight, min(job.top_k - first, kWarpSize), column, column < job.hidden);
     }
     Pack<Out> out;
 #pragma unroll
     for (int c = 0; c < kEach; ++c) {
       out.at[c] = Out(sums[c]);
     }
-    if (column < layer.hidden) {
-      *at<Pack<Out>>(batch.combined, (int64_t(token) * layer.hidden + column) * sizeof(Out)) = out;
+    if (column < job.hidden) {
+      *at<Pack<Out>>(batch.combined, (int64_t(token) * job.hidden + column) * sizeof(Out)) = out;
     }
   }
 }
 
 #define COMBINE(name, In, Out)                                                                                 \
-  MOE_KERNEL combine_##name(const Layer layer, const Batch batch, const RecordBuffer recv_buffer, int fused) { \
-    combine<In, Out>(layer, batch, recv_buffer, fused);                                                        \
+  MOE_KERNEL combine_##name(const Job job, const Batch batch, const RecordBuffer recv_buffer, int fused) { \
+    combine<In, Out>(job, batch, recv_buffer, fused);                                                        \
   }
 COMBINE(f32_bf16, float, bf16)
 COMBINE(f32_f16, float, __half)

@@ -84,10 +84,10 @@ type Metrics struct {
 	SQNR        float64 `json:"sqnr_db,omitempty"`
 	OutlierSQNR float64 `json:"sqnr_outliers_db,omitempty"`
 	// These are each output's own. That of the weights' gradients is the worst of them.
-	SQNRY      float64 `json:"sqnr_y_db,omitempty"`
-	SQNRDX     float64 `json:"sqnr_dx_db,omitempty"`
-	SQNRDGates float64 `json:"sqnr_dgates_db,omitempty"`
-	SQNRDW     float64 `json:"sqnr_dw_db,omitempty"`
+	SQNRY               float64 `json:"sqnr_y_db,omitempty"`
+	SQNRDX              float64 `json:"sqnr_dx_db,omitempty"`
+	SQNRDRoutingWeights float64 `json:"sqnr_dgates_db,omitempty"`
+	SQNRDW              float64 `json:"sqnr_dw_db,omitempty"`
 }
 
 func paramsOf(r record.Record) Params   { return record.ParamsAs[Params](&r) }

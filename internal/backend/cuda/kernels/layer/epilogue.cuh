@@ -47,8 +47,8 @@ struct EpilogueWarp {
   static constexpr int kMaxRows = 2 * kWarpSize;
   const Epilogue& epilogue;
   int first, end, column;
-  // The lanes hold the rows' routing weights between them.
-  float early_weight = 1, late_weight = 1;
+  // Lane i holds the routing weights of the rows first + i and first + 32 + i.
+  float first_weight = 1, second_weight = 1;
 
   // The constructor starts the loads that do not depend on the product.
   DEVICE EpilogueWarp(const Epilogue& epilogue, int first, int end, int block_column)
@@ -56,16 +56,16 @@ struct EpilogueWarp {
         column(block_column + threadIdx.x % kBlockLanes * kLaneElements) {
     const int row = first + threadIdx.x % kWarpSize;
     if (epilogue.weights && row < end) {
-      early_weight = epilogue.weights[row];
+      first_weight = epilogue.weights[row];
     }
     if (epilogue.weights && row + kWarpSize < end) {
-      late_weight = epilogue.weights[row + kWarpSize];
+      second_weight = epilogue.weights[row + kWarpSize];
     }
   }
 
   DEVICE bool in_row() const { return column < epilogue.columns; }
   DEVICE float weight(int row) const {
-    return __shfl_sync(kFullWarpMask, row - first < kWarpSize ? early_weight : late_weight, (row - first) % kWarpSize);
+    return __shfl_sync(kFullWarpMask, row - first < kWarpSize ? first_weight : second_weight, (row - first) % kWarpSize);
   }
   DEVICE Words* saved(int64_t row, int half) const {
     return reinterpret_cast<Words*>(epilogue.saved + (2 * row + half) * epilogue.columns + column);
@@ -166,14 +166,14 @@ struct EpilogueWarp {
     float dot = 0;
 #pragma unroll
     for (int i = 0; i < kLaneElements; i++) {
-      const float open = sigmoid(gate.at[i]);
-      const float silu = gate.at[i] * open;
+      const float logistic = sigmoid(gate.at[i]);
+      const float silu = gate.at[i] * logistic;
       const float activation = up.at[i] * silu;
       const float activation_gradient = factor * gradient.at[i];
       dot += gradient.at[i] * activation;
       weighted.at[i] = factor * activation;
       up_gradient.at[i] = activation_gradient * silu;
-      gate_gradient.at[i] = activation_gradient * up.at[i] * (open + silu * (1 - open));
+      gate_gradient.at[i] = activation_gradient * up.at[i] * (logistic + silu * (1 - logistic));
     }
     const Words up_words = narrow(up_gradient);
     const Words gate_words = narrow(gate_gradient);

@@ -20,7 +20,7 @@ struct Routes {
   const float* weights;
   // rank_memory has the address of each rank's memory, or null for an inter-node rank. With one rank it is null itself.
   char* const* rank_memory;
-  // overflow is State::overflow of moe/layer.cuh, or null with one rank.
+  // overflow is State::overflow of moe/arguments.cuh, or null with one rank.
   unsigned long long* overflow;
 
   // Slots are counted in chunks. chunk_counts is [chunk][expert], and `counts` is [rank][expert].

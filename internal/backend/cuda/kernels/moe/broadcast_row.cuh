@@ -1,7 +1,7 @@
 // Copies one row to several destinations, with a whole block, so that it is read only once.
 #pragma once
 
-#include "layer.cuh"
+#include "arguments.cuh"
 
 // A Destination is where a row and its scales go. One with a null row is skipped.
 struct Destination {

@@ -55,8 +55,8 @@ func (c MoEConfig) Check() error {
 // An MoE is one rank's part of a whole MoE layer. Every matrix is row-major.
 //
 // An expert maps a token x to WOut · (up × silu(gate)), where up is the first half of WIn · x and gate is the second.
-// Y[t] is the sum over t's slots of Gates × the output of the slot's expert, plus the shared expert's output.
-// A backend may round any intermediate to bf16, and may apply a gate before or after the second product.
+// Y[t] is the sum over t's slots of RoutingWeights × the output of the slot's expert, plus the shared expert's output.
+// A backend may round any intermediate to bf16, and may apply a routing weight before or after the second product.
 //
 // Device.Bind takes a layer of one rank, and MoEDispatcher.BindMoE a layer of several.
 // With a recipe that quantises, a launch uses the weights as the last Stages.CastWeights left them.
@@ -65,9 +65,9 @@ type MoE struct {
 	Rank int
 	// Live is how many tokens this rank holds, from 0 to Tokens.
 	Live int
-	// Indices (I32) and Gates (F32) are Live × TopK, and are read at each launch.
+	// Indices (I32) and RoutingWeights (F32) are Live × TopK, and are read at each launch.
 	// A token's experts are distinct. An index counts over all ranks, and -1 is a slot with no expert.
-	Indices, Gates Buffer
+	Indices, RoutingWeights Buffer
 	// X and Y are Live × Hidden, in bf16.
 	X, Y Buffer
 	// Routed has the rank's LocalExperts. Shared has one of SharedWidth, or nil buffers. Every rank has the same shared expert.
@@ -75,8 +75,8 @@ type MoE struct {
 
 	// The rest are nil without Backward. DY is an input. Each gradient has the shape and type of its tensor, and is overwritten.
 	// It is zero for an empty expert and for a slot with no expert. DShared sums over this rank's tokens alone.
-	DY, DX, DGates   Buffer
-	DRouted, DShared Weights
+	DY, DX, DRoutingWeights Buffer
+	DRouted, DShared        Weights
 }
 
 // Weights are those of some experts, in bf16. In is experts × 2·width × Hidden, and Out is experts × Hidden × width.

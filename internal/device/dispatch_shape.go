@@ -2,7 +2,7 @@ package device
 
 import "ridgeline/internal/lowp"
 
-// Limits of a Layer. A GPU thread block has one thread for each of a token's slots, and rows are numbered in 31 bits.
+// Limits of a DispatchShape. A GPU thread block has one thread for each of a token's slots, and rows are numbered in 31 bits.
 const (
 	MaxExperts    = 4096
 	MaxTopK       = 256
@@ -14,8 +14,8 @@ const (
 // Unrouted is the index of a slot that has no expert.
 const Unrouted = ^uint32(0)
 
-// A Layer is the shape of one MoE layer's dispatch and combine.
-type Layer struct {
+// A DispatchShape is the sizes and types of one MoE layer's dispatch and combine.
+type DispatchShape struct {
 	// Ranks divides Experts, and DP divides Ranks.
 	Ranks, DP             int
 	Experts, TopK, Hidden int
@@ -32,40 +32,42 @@ type Layer struct {
 }
 
 // LocalExperts returns the number of experts that each rank owns.
-func (l Layer) LocalExperts() int { return l.Experts / l.Ranks }
+func (s DispatchShape) LocalExperts() int { return s.Experts / s.Ranks }
 
 // Owner returns the rank that owns an expert.
-func (l Layer) Owner(expert uint32) int { return int(expert) / l.LocalExperts() }
+func (s DispatchShape) Owner(expert uint32) int { return int(expert) / s.LocalExperts() }
 
 // Replicas is how many consecutive ranks hold the same tokens. Each of them gets the whole of combine's output.
-func (l Layer) Replicas() int { return l.Ranks / l.DP }
+func (s DispatchShape) Replicas() int { return s.Ranks / s.DP }
 
 // Sends reports whether this rank, rather than one of its replicas, dispatches the token.
-func (l Layer) Sends(rank, token int) bool { return token%l.Replicas() == rank%l.Replicas() }
+func (s DispatchShape) Sends(rank, token int) bool { return token%s.Replicas() == rank%s.Replicas() }
 
 // TokenBytes returns the size of a row of the input, without its scales.
-func (l Layer) TokenBytes() int64 { return int64(l.Hidden) * l.In.Size() }
+func (s DispatchShape) TokenBytes() int64 { return int64(s.Hidden) * s.In.Size() }
 
 // Scales returns the number of f32 scales in a row of the input. By default only one-byte types have any.
-func (l Layer) Scales() int64 {
-	if l.RowScales > 0 {
-		return int64(l.RowScales)
+func (s DispatchShape) Scales() int64 {
+	if s.RowScales > 0 {
+		return int64(s.RowScales)
 	}
-	if l.In.Size() > 1 {
+	if s.In.Size() > 1 {
 		return 0
 	}
-	return (int64(l.Hidden) + lowp.FP8Block - 1) / lowp.FP8Block
+	return (int64(s.Hidden) + lowp.FP8Block - 1) / lowp.FP8Block
 }
 
 // OutputBytes returns the size of a row of an expert's output.
-func (l Layer) OutputBytes() int64 { return int64(l.Hidden) * l.Expert.Size() }
+func (s DispatchShape) OutputBytes() int64 { return int64(s.Hidden) * s.Expert.Size() }
 
 // CombinedBytes returns the size of a row of combine's output.
-func (l Layer) CombinedBytes() int64 { return int64(l.Hidden) * l.Out.Size() }
+func (s DispatchShape) CombinedBytes() int64 { return int64(s.Hidden) * s.Out.Size() }
 
 // Gain returns the factor of the synthetic expert that replaces a real one. That expert makes each element of a row, in f32,
 // (value × its scale, if it has one) × Gain, and rounds that to the Expert type.
-func (l Layer) Gain(expert int) float32 { return float32(l.Experts+expert) / float32(l.Experts) }
+func (s DispatchShape) Gain(expert int) float32 {
+	return float32(s.Experts+expert) / float32(s.Experts)
+}
 
 // A Span is a tensor's place in a rank's memory.
 type Span struct{ Offset, Bytes int64 }
@@ -74,7 +76,7 @@ type Span struct{ Offset, Bytes int64 }
 type Batch struct {
 	// Live is one u32: the number of valid rows in the other tensors.
 	Live Span
-	// Tokens and Scales have a row for each of Layer.Tokens. So have Indices (u32) and Weights (f32), of TopK slots.
+	// Tokens and Scales have a row for each of DispatchShape.Tokens. So have Indices (u32) and Weights (f32), of TopK slots.
 	Tokens, Scales, Indices, Weights Span
 	// Combined[t] is the sum, from +0 and in the order of the routed slots, of weight × the expert's output.
 	// Each product and each sum is rounded to f32, never fused, and the total is rounded to Out.
@@ -94,28 +96,28 @@ type Tensors struct {
 // Add makes room for one more tensor, which shares no cache line with another.
 func (t *Tensors) Add(bytes int64) Span {
 	const align = 256
-	s := Span{t.Bytes, bytes}
+	span := Span{Offset: t.Bytes, Bytes: bytes}
 	t.Bytes += (bytes + align - 1) / align * align
-	return s
+	return span
 }
 
 // Tensors computes the layout of the layer's tensors.
-func (l Layer) Tensors() (t Tensors) {
-	tokens := int64(l.Tokens)
-	rows := int64(l.LocalExperts()) * int64(l.Capacity)
-	for range l.Batches {
+func (s DispatchShape) Tensors() (t Tensors) {
+	tokens := int64(s.Tokens)
+	rows := int64(s.LocalExperts()) * int64(s.Capacity)
+	for range s.Batches {
 		t.Batches = append(t.Batches, Batch{
 			Live:     t.Add(4),
-			Tokens:   t.Add(tokens * l.TokenBytes()),
-			Scales:   t.Add(tokens * l.Scales() * 4),
-			Indices:  t.Add(tokens * int64(l.TopK) * 4),
-			Weights:  t.Add(tokens * int64(l.TopK) * 4),
-			Combined: t.Add(tokens * l.CombinedBytes()),
+			Tokens:   t.Add(tokens * s.TokenBytes()),
+			Scales:   t.Add(tokens * s.Scales() * 4),
+			Indices:  t.Add(tokens * int64(s.TopK) * 4),
+			Weights:  t.Add(tokens * int64(s.TopK) * 4),
+			Combined: t.Add(tokens * s.CombinedBytes()),
 		})
 	}
-	t.Counts = t.Add(int64(l.LocalExperts()) * 4)
-	t.ExpertTokens = t.Add(rows * l.TokenBytes())
-	t.ExpertScales = t.Add(rows * l.Scales() * 4)
-	t.ExpertOutputs = t.Add(rows * l.OutputBytes())
+	t.Counts = t.Add(int64(s.LocalExperts()) * 4)
+	t.ExpertTokens = t.Add(rows * s.TokenBytes())
+	t.ExpertScales = t.Add(rows * s.Scales() * 4)
+	t.ExpertOutputs = t.Add(rows * s.OutputBytes())
 	return t
 }

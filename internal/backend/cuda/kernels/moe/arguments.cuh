@@ -1,5 +1,4 @@
-// The MoE layer as the dispatch and combine kernels see it. The host has a struct with the same layout for each of
-// these.
+// The arguments of the dispatch and combine kernels. dispatcher_plan.go has a struct with the same layout for each.
 //
 // A slot is one of a token's top_k choices of expert. Intra-node ranks map each other's memory and access it directly.
 // Inter-node ranks exchange records, which the host transfers. Replicas are consecutive ranks that hold the same
@@ -35,7 +34,8 @@ struct Origin {
   uint32_t group, slot_id;
 };
 
-struct Layer {
+// A Job is one rank's view of all the ranks: where their memory is, how it is laid out, and the sizes.
+struct Job {
   // rank_memory has the address of each rank's memory, or null for an inter-node rank.
   char* const* rank_memory;
   char* local_memory;
@@ -61,7 +61,7 @@ struct Layer {
   // or on another GPU, so that fences and atomics need system scope.
   int32_t any_inter_node, system_scope;
 };
-static_assert(sizeof(Layer) == 144 && sizeof(State) == 32);
+static_assert(sizeof(Job) == 144 && sizeof(State) == 32);
 
 // A Batch is one rank's inputs and output. *live is its number of tokens.
 struct Batch {
@@ -85,34 +85,34 @@ DEVICE T* at(char* memory, int64_t offset) {
   return reinterpret_cast<T*>(memory + offset);
 }
 
-DEVICE State& state_of(const Layer& layer) { return *at<State>(layer.local_memory, layer.state); }
-DEVICE char* memory_of(const Layer& layer, int rank) {
-  return rank == layer.rank ? layer.local_memory : layer.rank_memory[rank];
+DEVICE State& state_of(const Job& job) { return *at<State>(job.local_memory, job.state); }
+DEVICE char* memory_of(const Job& job, int rank) {
+  return rank == job.rank ? job.local_memory : job.rank_memory[rank];
 }
 
-DEVICE int live_tokens(const Layer& layer, const Batch& batch) { return min(*batch.live, uint32_t(layer.tokens)); }
+DEVICE int live_tokens(const Job& job, const Batch& batch) { return min(*batch.live, uint32_t(job.tokens)); }
 
 // owner_of returns the rank that has an expert, or -1 for a slot that is not routed.
-DEVICE int owner_of(const Layer& layer, uint32_t expert) {
-  const uint32_t owner = expert / layer.local_experts;
-  return owner < uint32_t(layer.ranks) ? int(owner) : -1;
+DEVICE int owner_of(const Job& job, uint32_t expert) {
+  const uint32_t owner = expert / job.local_experts;
+  return owner < uint32_t(job.ranks) ? int(owner) : -1;
 }
 
 // slots_of returns a rank's table of the expert row for each slot. A replica may be one round ahead, so the table is
 // double-buffered.
-DEVICE uint32_t* slots_of(const Layer& layer, char* memory, uint32_t round) {
-  return at<uint32_t>(memory, layer.slots) + int64_t(round % 2) * layer.tokens * layer.top_k;
+DEVICE uint32_t* slots_of(const Job& job, char* memory, uint32_t round) {
+  return at<uint32_t>(memory, job.slots) + int64_t(round % 2) * job.tokens * job.top_k;
 }
 
 // for_each_expert_row calls visit(expert, row) for the valid rows of all local experts, which go to the blocks
 // round-robin.
 template <typename Visit>
-DEVICE void for_each_expert_row(const Layer& layer, Visit visit) {
+DEVICE void for_each_expert_row(const Job& job, Visit visit) {
   uint32_t first = blockIdx.x;
-  for (int expert = 0; expert < layer.local_experts; ++expert) {
-    const uint32_t count = min(at<int32_t>(layer.local_memory, layer.counts)[expert], layer.capacity);
+  for (int expert = 0; expert < job.local_experts; ++expert) {
+    const uint32_t count = min(at<int32_t>(job.local_memory, job.counts)[expert], job.capacity);
     for (; first < count; first += gridDim.x) {
-      visit(expert, int64_t(expert) * layer.capacity + first);
+      visit(expert, int64_t(expert) * job.capacity + first);
     }
     first -= count;
   }

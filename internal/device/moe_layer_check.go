@@ -4,7 +4,7 @@ package device
 type MoEChecker interface {
 	// CheckMoE computes one rank's outputs from the inputs' definitions, in f32 or better and with no intermediate rounded to less.
 	// It compares the rank's buffers with them, and has a result for each of MoE.Outputs, in that order.
-	// Its own memory is one expert's at a time, and the references of Y, DX and DGates.
+	// Its own memory is one expert's at a time, and the references of Y, DX and DRoutingWeights.
 	CheckMoE(MoECheck) ([]CheckedOutput, error)
 }
 
@@ -13,9 +13,9 @@ type MoEChecker interface {
 type MoEInputs struct {
 	// Rank r holds the tokens from Starts[r] up to Starts[r+1].
 	Starts []int
-	// Indices and Gates have TopK slots for each token.
-	Indices []int32
-	Gates   []float32
+	// Indices and RoutingWeights have TopK slots for each token.
+	Indices        []int32
+	RoutingWeights []float32
 	// Element c of token t is X.At(t × Hidden + c) × ColumnScales[c]. The scales are powers of two. DY has none.
 	X, DY        Normal
 	ColumnScales []float32
@@ -35,13 +35,13 @@ type MoECheck struct {
 type MoETensor string
 
 const (
-	TensorY          MoETensor = "Y"
-	TensorDX         MoETensor = "dX"
-	TensorDGates     MoETensor = "dGates"
-	TensorDIn        MoETensor = "dW_in"
-	TensorDOut       MoETensor = "dW_out"
-	TensorDSharedIn  MoETensor = "shared dW_in"
-	TensorDSharedOut MoETensor = "shared dW_out"
+	TensorY               MoETensor = "Y"
+	TensorDX              MoETensor = "dX"
+	TensorDRoutingWeights MoETensor = "dRoutingWeights"
+	TensorDIn             MoETensor = "dW_in"
+	TensorDOut            MoETensor = "dW_out"
+	TensorDSharedIn       MoETensor = "shared dW_in"
+	TensorDSharedOut      MoETensor = "shared dW_out"
 )
 
 // An MoEOutput is an output of a layer, as a matrix. A gradient of weights has the rows of one expert after another's.
@@ -59,7 +59,7 @@ func (p MoE) Outputs() []MoEOutput {
 	}
 	outputs = append(outputs,
 		MoEOutput{TensorDX, p.DX, p.Live, p.Hidden},
-		MoEOutput{TensorDGates, p.DGates, p.Live, p.TopK},
+		MoEOutput{TensorDRoutingWeights, p.DRoutingWeights, p.Live, p.TopK},
 		MoEOutput{TensorDIn, p.DRouted.In, p.LocalExperts() * 2 * p.Width, p.Hidden},
 		MoEOutput{TensorDOut, p.DRouted.Out, p.LocalExperts() * p.Hidden, p.Width})
 	if p.SharedWidth == 0 {
