@@ -56,11 +56,11 @@ func fitsLayerKernels(c device.MoEConfig) bool {
 	return max(rows, slots*float64(c.Ranks), scales) < raggedRows && threads < math.MaxInt32
 }
 
-// gatherPays reports whether gathering in the first product's loads beats a copy of the rows. The copy costs the same
-// for any width. Gathering costs the product its multicast, which matters only where it is not bound by the weights' loads.
+// gatherPays reports whether gathering in the first product's loads beats a copy of the rows. Gathering has no multicast, and
+// takes an instruction for every four rows. That is hidden only while the product waits for the weights, with few rows an expert.
 func gatherPays(c device.MoEConfig) bool {
-	const wideExpert = 4096
-	return c.Width <= wideExpert || c.RankRows <= c.LocalExperts()*tileRows
+	const maxMeanRows = 64
+	return c.RankRows <= c.LocalExperts()*maxMeanRows
 }
 
 // These mirror the limits in kernels/layer_products_sm90a.cu.

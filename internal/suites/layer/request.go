@@ -15,6 +15,9 @@ import (
 
 const maxTokens = 1 << 20
 
+// defaultBudget gives each sample of a recipe about 100 ms.
+const defaultBudget = 1700 * time.Millisecond
+
 // ragged is the routing in which ranks hold different numbers of tokens, rank 1 none, and a quarter of the slots have no expert.
 const ragged = "ragged"
 
@@ -39,7 +42,7 @@ type Request struct {
 
 // NewRequest returns a request with the defaults of the command.
 func NewRequest() Request {
-	return Request{Options: expertjob.NewOptions(), Rule: lowp.Floor, Routing: expertjob.Uniform, Budget: time.Second}
+	return Request{Options: expertjob.NewOptions(), Rule: lowp.Floor, Routing: expertjob.Uniform, Budget: defaultBudget}
 }
 
 // Check refuses a request that no machine could run.

@@ -12,9 +12,10 @@ const (
 	// budgetTurns is how many turns a recipe's budget is cut into. It is the fewest that the harness takes.
 	budgetTurns = 12
 	// untimedShare is the start of a turn, in which a power-capped GPU settles at the recipe's clock.
-	untimedShare = 0.6
+	// That clock then swings by some percent within tens of milliseconds, so the timed part is the longer.
+	untimedShare = 0.3
 	// maxTurnCalls shortens the turns of a layer that is too brief to reach the power cap.
-	maxTurnCalls = 128
+	maxTurnCalls = 192
 )
 
 // timeInTurns samples the whole layer in each recipe, in turns, so that drift does not pass for a speedup.
