@@ -12,7 +12,8 @@ type Grouped struct {
 	Recipe     Recipe
 	// Rule applies to MXFP8, and RCeil also makes FP8Block's scales powers of two. Empty means Floor.
 	Rule lowp.ScaleRule
-	// Offsets are G of I32, which never decrease or pass M. Our kernels read them at each launch.
+	// Offsets has the end row of each of the G groups, as I32. They never decrease, and are at most M.
+	// Our kernels read them at each launch.
 	Offsets Buffer
 	// A is M × K, W is G × N × K and Y is M × N.
 	A, W, Y Buffer
@@ -20,7 +21,7 @@ type Grouped struct {
 	DY, DA, DW Buffer
 }
 
-// Name returns the problem's name for Device.Supports, where its type is BF16.
+// Name returns the problem's name for Device.Supports, which is asked with the type BF16.
 func (p Grouped) Name() string { return "grouped-" + string(p.Recipe) }
 
 // Products lists the products that one launch computes.
@@ -80,7 +81,8 @@ type Stages struct {
 	Casts, Products func() error
 	// CastWeights quantises the weights alone, for every product. It is a part of a Grouped's Casts, and no part of an MoE's launch.
 	CastWeights func() error
-	// Exchange is an MoE's dispatches and combines alone, and its Products are all the rest. Both are only for timing, after a launch.
+	// For an MoE, Exchange runs only the dispatches and combines, and Products everything else.
+	// Both are only for timing, after a launch.
 	// An MoE of one rank needs neither.
 	Exchange func() error
 	// CastBytes is what Casts must move: each cast's input read once, and its output written once.

@@ -42,7 +42,7 @@ func coverageOf(run Run) coverage {
 	for _, node := range run.Inventory() {
 		c.nodes[node.Host] = node
 	}
-	// A retest clears nothing that was busy, since its speed is not judged.
+	// A busy device cannot pass a retest, since its speed is not judged.
 	var busy map[record.Place]bool
 	if run.IsRetest() {
 		busy = busyDevices(run)
@@ -166,7 +166,7 @@ func (c coverage) whyUnmeasured(g gap) string {
 	_, listed := node.Find(at.Device, record.Identity{})
 	listed = listed || slices.ContainsFunc(node.Devices, func(d record.Device) bool { return d.Name == at.Device })
 	if !listed {
-		// A run explains a device that cannot be used just once, in the name of the first suite.
+		// A run explains a device that cannot be used just once, in a record of the first suite.
 		reason = cmp.Or(c.reasons[suitePlace{"", at}], reason)
 	}
 	switch {
@@ -188,7 +188,7 @@ func untested(run Run, others []record.Finding) (findings []record.Finding) {
 	}
 	failed := map[string]bool{}
 	for _, f := range others {
-		if host, alone := Culprit(f); alone {
+		if host, isSoleCulprit := Culprit(f); isSoleCulprit {
 			failed[host] = true
 		}
 	}

@@ -120,7 +120,7 @@ func Times(ratio float64) string {
 	return human.Number(ratio) + "×"
 }
 
-// PlainNumber formats a number whose meaning is not known. It rounds only a fraction's far digits.
+// PlainNumber formats a number whose meaning is not known. It keeps five significant digits, or all of a larger whole part.
 func PlainNumber(v float64) string {
 	if math.Abs(v) >= 1e5 && math.Abs(v) < 1e15 {
 		return strconv.FormatFloat(v, 'f', 0, 64)

@@ -12,9 +12,9 @@ const (
 	// The thin kernel needs K to be at least minDepthPerThinRow times the short operand's rows. Otherwise adding up each vector's
 	// lanes would cost too much.
 	minDepthPerThinRow = 4
-	// thinDepthBytes keeps the long operand's rows in L1 while the short operand passes them.
+	// thinDepthBytes keeps the long operand's rows in L1 while they are multiplied by the short operand.
 	thinDepthBytes = 4096
-	// thinChunk is how many rows of the long operand share one trip of the short operand into L2.
+	// thinChunk is how many rows of the long operand are multiplied each time that the short operand is loaded into L2.
 	thinChunk = 256
 )
 

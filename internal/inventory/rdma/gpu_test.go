@@ -15,28 +15,50 @@ func ordinals(tree *rdmatest.Tree) (found []int) {
 	return found
 }
 
-func TestGPUOrdinalsFollowHIPAndCUDA(t *testing.T) {
-	// A processor's graphics take ordinal 0. Then come two GPUs in eight partitions each, and one that the driver refused.
-	mixed := rdmatest.New(t).Claim("").
-		Device(rdmatest.OnRoot(0xa0, 0, 0), "0x1002", "0x030000").
-		Device(rdmatest.OnRoot(0xa0, 0, 2), "0x1022", "0x108000").
-		Claim("0000:a1:00.0").
-		AMDGPU(rdmatest.OnSwitch(0, 0)).AMDGPU(rdmatest.OnSwitch(1, 0)).AMDGPU(rdmatest.OnSwitch(2, 0)).
-		AMDGPU(rdmatest.OnSwitch(0, 1)).
-		Link("sys/devices/"+rdmatest.OnSwitch(0, 1).Path+"/physfn", "sys/devices/"+rdmatest.OnSwitch(0, 0).Path)
+// partitionedAMDNode has an integrated GPU, two GPUs in eight partitions each, and one GPU that the driver refused.
+func partitionedAMDNode(t *testing.T) *rdmatest.Tree {
+	const (
+		amdGraphics, vgaClass     = "0x1002", "0x030000"
+		amdProcessor, cryptoClass = "0x1022", "0x108000"
+	)
+	tree := rdmatest.New(t).KFDCPU()
+
+	// The integrated GPU shares its slot with other functions of the processor. It takes ordinal 0, and is not listed.
+	tree.Device(rdmatest.OnRoot(0xa0, 0, 0), amdGraphics, vgaClass)
+	tree.Device(rdmatest.OnRoot(0xa0, 0, 2), amdProcessor, cryptoClass)
+	tree.KFDGPU("0000:a1:00.0")
+
+	for gpu := range 3 {
+		tree.AMDGPU(rdmatest.OnSwitch(gpu, 0))
+	}
+	// An SR-IOV virtual function of the first GPU is not listed either.
+	virtual := rdmatest.OnSwitch(0, 1)
+	tree.AMDGPU(virtual)
+	tree.Link("sys/devices/"+virtual.Path+"/physfn", "sys/devices/"+rdmatest.OnSwitch(0, 0).Path)
+
+	// Partitions may all have their GPU's address, or each have a PCI function of its own.
+	// The second GPU's take ordinals 1 to 8, and the first GPU's 9 to 16.
 	for range 8 {
-		mixed.Claim(rdmatest.GPUAddress(1))
+		tree.KFDGPU(rdmatest.GPUAddress(1))
 	}
 	for partition := range 8 {
-		mixed.Claim(fmt.Sprint("0000:13:00.", partition))
+		tree.KFDGPU(fmt.Sprint("0000:13:00.", partition))
 	}
-	for _, c := range [][2][]int{
-		{ordinals(rdmatest.AMD(t)), {2, 3, 1, 0, 6, 7, 5, 4}},
-		{ordinals(rdmatest.NVIDIA(t)), {0, 1, 2, 3, 4, 5, 6, 7}},
-		{ordinals(mixed), {9, 1, -1}},
+	return tree
+}
+
+func TestGPUOrdinalsFollowHIPAndCUDA(t *testing.T) {
+	for _, c := range []struct {
+		name string
+		tree *rdmatest.Tree
+		want []int
+	}{
+		{"AMD", rdmatest.AMD(t), []int{2, 3, 1, 0, 6, 7, 5, 4}},
+		{"NVIDIA", rdmatest.NVIDIA(t), []int{0, 1, 2, 3, 4, 5, 6, 7}},
+		{"partitioned AMD", partitionedAMDNode(t), []int{9, 1, -1}},
 	} {
-		if !slices.Equal(c[0], c[1]) {
-			t.Errorf("got %v, want %v", c[0], c[1])
+		if got := ordinals(c.tree); !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", c.name, got, c.want)
 		}
 	}
 }

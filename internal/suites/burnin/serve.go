@@ -15,7 +15,7 @@ const (
 	prepareMethod cluster.Method[config, prepareResult]         = "burn-in.prepare"
 	runMethod     cluster.Method[interval, intervalResult]      = "burn-in.run"
 	settleMethod  cluster.Method[time.Duration, coolDownResult] = "burn-in.settle"
-	// mapInboxesMethod comes before the copies between GPUs.
+	// mapInboxesMethod maps the buffers in which other GPUs receive this one's copies. It comes before those copies.
 	mapInboxesMethod cluster.Method[[]device.SharedMemory, int] = "burn-in.map-inboxes"
 )
 

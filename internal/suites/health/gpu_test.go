@@ -235,7 +235,7 @@ func TestAMDGPUs(t *testing.T) {
 func twoMI300(t *testing.T) *machine {
 	m := newMachine(t, rdmatest.New(t))
 	for i := range 2 {
-		m.AMDGPU(rdmatest.OnSwitch(i, 0)).Claim(rdmatest.GPUAddress(i)).Write(pci(rdmatest.GPUAddress(i)), "product_name", "AMD Instinct MI300X")
+		m.AMDGPU(rdmatest.OnSwitch(i, 0)).KFDGPU(rdmatest.GPUAddress(i)).Write(pci(rdmatest.GPUAddress(i)), "product_name", "AMD Instinct MI300X")
 	}
 	return m
 }

@@ -131,9 +131,9 @@ func (m *machine) useGPUs(count int, model string) {
 // mi300 returns a healthy node of 4 MI300X. In the topology of KFD, AMD's compute driver, the first two nodes are CPUs,
 // and the GPUs are not in PCI order.
 func mi300(t *testing.T) *machine {
-	m := newMachine(t, withBridges(rdmatest.New(t).Claim("").Claim(""), 4))
+	m := newMachine(t, withBridges(rdmatest.New(t).KFDCPU().KFDCPU(), 4))
 	for i := range 4 {
-		m.AMDGPU(rdmatest.OnSwitch(i, 0)).Claim(rdmatest.GPUAddress(rdmatest.HIPOrder[i]))
+		m.AMDGPU(rdmatest.OnSwitch(i, 0)).KFDGPU(rdmatest.GPUAddress(rdmatest.HIPOrder[i]))
 		m.Write(pci(rdmatest.GPUAddress(i)), "product_name", "AMD Instinct MI300X", "serial_number", fmt.Sprint("69200000", i),
 			"ras/umc_err_count", "ue: 0\nce: 0\nde: 0", "ras/xgmi_wafl_err_count", "ue: 0\nce: 0", "ras/gpu_vram_bad_pages", "",
 			"hwmon/hwmon3/power1_cap", "750000000", "hwmon/hwmon3/power1_cap_default", "750000000",

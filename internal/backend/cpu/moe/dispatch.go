@@ -66,7 +66,7 @@ func (r *Rank) sendTokens() {
 }
 
 // reserveRow reserves an expert's row for a sender's slot, or returns noRow if the expert is full.
-// It stores the row in the tables of those of the sender's replicas that will read the output in place.
+// A replica is a rank that holds the same tokens as the sender. Each that can map the expert's output is told the row.
 func (r *Rank) reserveRow(owner *rankMemory, sender int, e route) (row uint32) {
 	expert := e.expert % uint32(r.localExperts)
 	group := sender / r.replicas

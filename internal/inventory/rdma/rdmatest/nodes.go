@@ -26,9 +26,9 @@ var HIPOrder = []int{3, 2, 0, 1, 7, 6, 4, 5}
 // AMD returns a node like one with 8 MI300X. gpu i shares a switch with the RoCE port bnxt_re<i>, whose interface is rail<i>.
 // mlx5_0 has the default route.
 func AMD(t testing.TB) *Tree {
-	tree := New(t).Claim("").Claim("")
+	tree := New(t).KFDCPU().KFDCPU()
 	for i := range 8 {
-		tree.AMDGPU(OnSwitch(i, 0)).Claim(GPUAddress(HIPOrder[i])).
+		tree.AMDGPU(OnSwitch(i, 0)).KFDGPU(GPUAddress(HIPOrder[i])).
 			NIC(NIC{Name: fmt.Sprint("bnxt_re", i), Slot: OnSwitch(i, 1), Netdev: fmt.Sprint("rail", i), Model: "0x1760"})
 	}
 	return tree.NIC(NIC{Name: "mlx5_0", Slot: OnRoot(0xa0, 0, 0), Netdev: "eth0", Model: "MT4125", RateGbit: 100}).

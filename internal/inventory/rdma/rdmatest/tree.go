@@ -76,17 +76,22 @@ func (tree *Tree) NVIDIAGPU(at Slot) *Tree { return tree.Device(at, "0x10de", "0
 // AMDGPU adds a GPU that has no ordinal until Claim gives it one.
 func (tree *Tree) AMDGPU(at Slot) *Tree { return tree.Device(at, "0x1002", "0x120000") }
 
-// Claim adds the next node to the KFD topology, for the GPU or partition at a PCI address, or for a CPU if the address is "".
-func (tree *Tree) Claim(address string) *Tree {
-	var domain, bus, device, function, simds int
-	if address != "" {
-		_, err := fmt.Sscanf(address, "%x:%x:%x.%x", &domain, &bus, &device, &function)
-		tree.must(err)
-		simds = 1216
-	}
+// KFDCPU adds a CPU to the topology of AMD's compute driver, the KFD.
+func (tree *Tree) KFDCPU() *Tree { return tree.kfdNode(0, 0, 0) }
+
+// KFDGPU adds the GPU or partition at a PCI address to that topology. HIP numbers GPUs in the order in which they are added.
+func (tree *Tree) KFDGPU(address string) *Tree {
+	const simds = 1216
+	var domain, bus, device, function int
+	_, err := fmt.Sscanf(address, "%x:%x:%x.%x", &domain, &bus, &device, &function)
+	tree.must(err)
+	return tree.kfdNode(simds, domain, bus<<8|device<<3|function)
+}
+
+func (tree *Tree) kfdNode(simds, domain, location int) *Tree {
 	tree.kfdNodes++
 	return tree.Write(fmt.Sprint("sys/class/kfd/kfd/topology/nodes/", tree.kfdNodes-1), "properties",
-		fmt.Sprintf("simd_count %d\nsimd_id_base 0\nlocation_id %d\ndomain %d", simds, bus<<8|device<<3|function, domain))
+		fmt.Sprintf("simd_count %d\nsimd_id_base 0\nlocation_id %d\ndomain %d", simds, location, domain))
 }
 
 // DefaultRoute gives these interfaces, and no others, an IPv4 default route.

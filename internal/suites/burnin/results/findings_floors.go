@@ -16,7 +16,8 @@ import (
 // It is under 1 because the load runs hot, beside the node's other GPUs, and checks its results as it goes.
 const sustainedShare = 0.8
 
-// loadsBelowFloor checks each steady load against the floor of its model of GPU. It leaves out the GPUs that have failed beside their peers.
+// loadsBelowFloor checks each steady load against the floor of its model of GPU.
+// It leaves out the GPUs that have already failed the comparison with their peers.
 func loadsBelowFloor(run judge.Run, amongPeers []record.Finding) (findings []record.Finding) {
 	fleet := judge.NewFleet(run)
 	named := map[record.Place]bool{}
@@ -71,6 +72,7 @@ func loadFloor(fleet *judge.Fleet, r *record.Record) (gpumodel.Floor, record.Met
 // floorOf returns the floor that applies to a steady load, and how much is known of its kernel's speed.
 func floorOf(platform gpumodel.Platform, r *record.Record) (gpumodel.Floor, record.Metric, gpumodel.KernelTrust) {
 	if r.Case == BurnMemory {
+		// The memory kernel suits every card, so it is never Portable. It has run on the same cards as our GEMM.
 		return platform.HBM, record.ByteRateMetric, max(platform.TunedGEMM, gpumodel.Unmeasured)
 	}
 	// A card that is short of memory gets a smaller product.

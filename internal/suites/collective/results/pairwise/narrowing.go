@@ -24,11 +24,11 @@ type Narrowing struct {
 	Pairs *blame.PeerGroup
 	Parts []Part
 
-	subject record.Baseline
+	baselineKey record.Baseline
 }
 
 // RetestBaseline is the pairs' baseline in the form that a retest of the run inherits.
-func (n *Narrowing) RetestBaseline() record.Baseline { return withBaseline(n.subject, n.Pairs) }
+func (n *Narrowing) RetestBaseline() record.Baseline { return withBaseline(n.baselineKey, n.Pairs) }
 
 // AnalyseNarrowing analyses the runs of one implementation on subsets of the nodes.
 // fleet has the baselines that a retest inherits.
@@ -49,10 +49,10 @@ func AnalyseNarrowing(records []record.Record, impl string, fleet []record.Basel
 			n.Pairs.Measurements = append(n.Pairs.Measurements, m)
 			n.Pairs.Tolerance = max(n.Pairs.Tolerance, RankTolerance(r))
 			n.Pairs.Threshold = r.Metrics[LimitBusBW]
-			n.subject = pairSubject(r)
+			n.baselineKey = pairBaselineKey(r)
 		}
 	}
-	inherit(n.Pairs, fleet, n.subject)
+	useEarlierBaseline(n.Pairs, fleet, n.baselineKey)
 	n.Analysis = blame.Analyse(n.Pairs)
 	return n
 }
@@ -68,13 +68,13 @@ func partHosts(r *record.Record, fleet []record.Baseline) []string {
 	if len(hosts) != 2 {
 		return nil
 	}
-	if _, found := record.InheritedBaseline(fleet, pairSubject(r)); !found {
+	if _, found := record.InheritedBaseline(fleet, pairBaselineKey(r)); !found {
 		return nil
 	}
 	return hosts
 }
 
-func pairSubject(r *record.Record) record.Baseline {
+func pairBaselineKey(r *record.Record) record.Baseline {
 	params := record.Params{"nodes": 2}
 	for _, name := range []string{"bytes", "ranks", "dtype"} {
 		params[name] = r.Params.Text(name)

@@ -33,11 +33,11 @@ type Probes struct {
 	// Ranks has those that were probed on this kind of link, with only those probes.
 	Ranks map[record.Place]record.Rank
 
-	subject record.Baseline
+	baselineKey record.Baseline
 }
 
 // RetestBaseline is the baseline in the form that a retest of the run inherits.
-func (p Probes) RetestBaseline() record.Baseline { return withBaseline(p.subject, p.Group) }
+func (p Probes) RetestBaseline() record.Baseline { return withBaseline(p.baselineKey, p.Group) }
 
 // AnalyseProbes analyses each job's probes between pairs of ranks, intra-node and inter-node apart.
 // It leaves out ranks that share a GPU, and the intra-node links of ranks that share cores.
@@ -97,14 +97,14 @@ func analyseJob(job []*record.Record, betweenNodes bool, fleet []record.Baseline
 			}
 		}
 	}
-	p.subject = record.Baseline{
+	p.baselineKey = record.Baseline{
 		Suite: SuiteName, Case: "swap", Impl: job[0].Impl, Metric: record.GBytes,
 		Params: record.Params{"between_nodes": betweenNodes},
 	}
 	if slices.Contains(job[0].Labels, record.LabelOversubscribed) {
-		p.subject.Labels = []string{record.LabelOversubscribed}
+		p.baselineKey.Labels = []string{record.LabelOversubscribed}
 	}
-	inherit(p.Group, fleet, p.subject)
+	useEarlierBaseline(p.Group, fleet, p.baselineKey)
 	p.Analysis = blame.Analyse(p.Group)
 	return p
 }
