@@ -131,7 +131,7 @@ func (j Judge) newAttempt(stored record.Run) *attempt {
 	if Verdict([]record.Run{stored}, a.findings) == record.Passed {
 		return a
 	}
-	suites := a.suites.selectionOf(a.Manifest).suites
+	suites := slices.DeleteFunc(a.suites.selectionOf(a.Manifest).suites, a.readNoState)
 	a.failures = j.failuresOf(a.Run, a.findings, suites)
 	for _, suite := range suites {
 		for _, g := range gapsOf(a.failures.requiredToClear(suite, false)) {
@@ -139,6 +139,16 @@ func (j Judge) newAttempt(stored record.Run) *attempt {
 		}
 	}
 	return a
+}
+
+// readNoState reports whether a suite is one that reads the nodes' state, and that the run neither required nor ran.
+// The command line of a run from before that suite selects it too, but its retests cannot have a result for it.
+func (a *attempt) readNoState(suite string) bool {
+	if !a.suites.isState(suite) {
+		return false
+	}
+	isRequired := slices.ContainsFunc(a.Manifest.Required, func(r record.Requirement) bool { return r.Suite == suite })
+	return !isRequired && !slices.ContainsFunc(a.Records, func(r record.Record) bool { return r.Suite == suite })
 }
 
 // allPending lists the pending parts of every host.

@@ -10,7 +10,7 @@ import (
 )
 
 // missingCases names the GPUs that have results in a suite, and none for a case that another GPU of their model has.
-// A retest and a run that was cut short are partial by their nature.
+// A retest and a run that was cut short are partial by their nature. So is a node that was lost, which has its own finding.
 func missingCases(run Run) (findings []record.Finding) {
 	if run.IsRetest() || run.Unfinished() {
 		return nil
@@ -20,8 +20,12 @@ func missingCases(run Run) (findings []record.Finding) {
 	ofModel := map[modelSuite]map[string]bool{}
 	ofDevice := map[suitePlace]map[string]bool{}
 	var devices []suitePlace
+	lost := map[string]bool{}
 	for i := range run.Records {
 		r := &run.Records[i]
+		if r.Case == record.Unreachable {
+			lost[r.At.Host] = true
+		}
 		counts := run.ofOneDevice(r) || matches(run.suite(r.Suite).IsLoad, r)
 		if r.Status == record.Skipped || !counts || !run.IsGPU(r.At.Device) {
 			continue
@@ -40,6 +44,7 @@ func missingCases(run Run) (findings []record.Finding) {
 			ofModel[model][r.Case] = true
 		}
 	}
+	devices = slices.DeleteFunc(devices, func(device suitePlace) bool { return lost[device.at.Host] })
 	missing := func(device suitePlace) string {
 		wanted := slices.Sorted(maps.Keys(ofModel[modelSuite{fleet.Models[device.at], device.suite}]))
 		absent := partition.Filter(wanted, func(name string) bool { return !ofDevice[device][name] })
