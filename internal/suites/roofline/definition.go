@@ -21,13 +21,24 @@ var Definition = suite.Definition{
 }
 
 // planPreset plans the suite's part of `run` on one node. It times no copy to a GPU, since the GPUs would share the host's links.
+// A device on which nothing can run gets error records, and the others are still measured.
 func planPreset(run suite.RunState, targets []suite.Target) (suite.Plan, error) {
-	request := Request{Preset: run.Preset, Seed: run.Seed, SkipTransfer: true, SkipCPUBaselines: run.CPUIsOptional}
-	return suite.GPUsSideBySide(targets, func(t suite.Target) (suite.Plan, error) { return NewPlan(request, []suite.Target{t}) })
+	request, err := Request{Preset: run.Preset, Seed: run.Seed, SkipTransfer: true, SkipCPUBaselines: run.CPUIsOptional}.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	return suite.GPUsSideBySide(targets, func(t suite.Target) (suite.Plan, error) {
+		plan, _, err := request.plan([]suite.Target{t})
+		return plan, err
+	})
 }
 
-// checkVendorLibraries reports, for `doctor`, whether each kernel's vendor library loads.
+// checkVendorLibraries reports, for `doctor`, whether each kernel's vendor library loads for the CPU.
+// The GPUs' libraries are listed once for the node, by their backend.
 func checkVendorLibraries(target suite.Target) []suite.Check {
+	if target.Name != device.CPU {
+		return nil
+	}
 	var checks []suite.Check
 	for _, kernelName := range KernelNames() {
 		name := "vendor " + kernelName

@@ -23,12 +23,20 @@ func NewPlan(r Request, targets []suite.Target) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{}
-	var all []Case
+	plan, cases, err := r.plan(targets)
+	if err != nil {
+		return nil, err
+	}
+	return plan, r.requireNamed(cases)
+}
+
+// plan returns the plan of a resolved request, and its kernels' cases. If nothing can run on a target, those cases record why.
+func (r Request) plan(targets []suite.Target) (plan *Plan, all []Case, err error) {
+	plan = &Plan{}
 	for _, t := range targets {
 		cases, err := r.kernelCases(t, atLargestThreadCount(targets, t))
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if slices.ContainsFunc(cases, Case.runs) {
 			plan.Batches = append(plan.Batches, r.ceilings(t))
@@ -38,7 +46,7 @@ func NewPlan(r Request, targets []suite.Target) (*Plan, error) {
 		}
 		all = append(all, cases...)
 	}
-	return plan, r.requireNamed(all)
+	return plan, all, nil
 }
 
 // atLargestThreadCount returns the target's device at its highest thread count. Sizes are chosen for that,

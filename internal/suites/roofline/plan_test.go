@@ -262,3 +262,38 @@ func TestAGEMMsTypeGetsItsOwnCeilings(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+// gpuWithFree is a made-up GPU with so many bytes free.
+func gpuWithFree(index int, freeBytes int64) suite.Target {
+	gpu := fakeCPU(1, 1<<25)
+	gpu.Name = device.GPUName(index)
+	gpu.Kind = device.CUDA
+	gpu.FreeBytes = freeBytes
+	return gpu
+}
+
+func TestAFullGPUDoesNotKeepRunFromTheOthers(t *testing.T) {
+	run := suite.RunState{Options: suite.Options{Preset: suite.Standard}}
+	plan, err := planPreset(run, []suite.Target{gpuWithFree(0, 1<<10), gpuWithFree(1, 1<<40)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	runs, errs := map[string]bool{}, map[string]bool{}
+	for batch := plan.Next(nil); batch != nil; batch = plan.Next(nil) {
+		for _, each := range batch {
+			c := each.(Case)
+			name := c.Place.Device
+			runs[name] = runs[name] || c.runs()
+			errs[name] = errs[name] || slices.ContainsFunc(c.omitted, func(o omission) bool { return o.status == record.Error })
+		}
+	}
+	if runs["cuda:0"] || !errs["cuda:0"] || !runs["cuda:1"] || errs["cuda:1"] {
+		t.Errorf("these run: %v; these have errors: %v", runs, errs)
+	}
+}
+
+func TestDoctorListsOnlyTheCPUsLibrariesByKernel(t *testing.T) {
+	if cpu, gpu := checkVendorLibraries(fakeCPU(1, 1<<25)), checkVendorLibraries(gpuWithFree(0, 1<<40)); len(cpu) != 3 || gpu != nil {
+		t.Errorf("the CPU has %v, and the GPU %v", cpu, gpu)
+	}
+}
