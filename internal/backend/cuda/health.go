@@ -55,10 +55,10 @@ func (h *healthWatcher) read() device.HealthCounters {
 		if !ok {
 			break
 		}
-		if kernellog.IsApplicationXid(xid) {
-			continue
+		// A program's Xid is not counted as a fault. Its code is kept, since the program may be our own.
+		if !kernellog.IsApplicationXid(xid) {
+			health.Events[device.Xids]++
 		}
-		health.Events[device.Xids]++
 		if !slices.Contains(health.XidCodes, xid) {
 			health.XidCodes = append(health.XidCodes, xid)
 		}

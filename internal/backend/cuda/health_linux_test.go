@@ -33,7 +33,7 @@ const faultyNVML = minimalNVML + `
 	typedef struct { long device; unsigned long long type, data; unsigned instance, compute; } Event;
 	typedef struct { unsigned pid; unsigned long long memory; unsigned instance, compute; } Process;
 	static int faulty, queued, listening;
-	int injectFaults(void) { faulty = 1; queued = listening ? 3 : 0; return 0; }
+	int injectFaults(void) { faulty = 1; queued = listening ? 4 : 0; return 0; }
 	int nvmlDeviceGetClockInfo(long gpu, int clock, unsigned *mhz) { *mhz = 1200; return clock != 1; }
 	int nvmlDeviceGetPowerUsage(long gpu, unsigned *milliwatts) { *milliwatts = 699500; return 0; }
 	int nvmlDeviceGetCurrentClocksEventReasons(long gpu, unsigned long long *reasons) { *reasons = 0x44; return 0; }
@@ -53,7 +53,7 @@ const faultyNVML = minimalNVML + `
 	}
 	int nvmlEventSetWait_v2(long set, Event *event, unsigned ms) {
 		if (!queued) return 10;
-		*event = (Event){7, 8, queued-- == 3 ? 48 : 63};
+		*event = (Event){7, 8, (int[]){63, 63, 31, 48}[--queued]};
 		return 0;
 	}
 	int nvmlDeviceGetComputeRunningProcesses_v3(long gpu, unsigned *count, Process *all) {
@@ -115,6 +115,6 @@ func TestOnlyNewEventsCount(t *testing.T) {
 	must(0, fake.Call("injectFaults"))
 	faulty := maps.Clone(quiet)
 	maps.Copy(faulty, map[string]int64{device.ECCCorrected: 5, device.ECCUncorrected: 2, device.RemappedRows: 1, device.Xids: 3})
-	expectEqual(t, h.read(), device.HealthCounters{Events: faulty, XidCodes: []int{48, 63}, OtherProcesses: 2})
+	expectEqual(t, h.read(), device.HealthCounters{Events: faulty, XidCodes: []int{48, 31, 63}, OtherProcesses: 2})
 	expectEqual(t, h.read(), device.HealthCounters{Events: quiet, OtherProcesses: 2})
 }

@@ -90,7 +90,7 @@ func (l *Log) Since() ([]Match, error) {
 	matches := slices.Clone(l.matches)
 	seen := map[string]int{}
 	for i, match := range matches {
-		topic := match.topic()
+		topic := match.Topic()
 		seen[topic]++
 		if more := l.counts[topic] - maxPerKind; more > 0 && seen[topic] == maxPerKind {
 			matches[i].Line += fmt.Sprintf(" (and %d more of this kind)", more)
@@ -105,15 +105,18 @@ func (l *Log) addIfMatch(line string) {
 		return
 	}
 	match := Match{kind, truncate(line)}
-	l.counts[match.topic()]++
-	if l.counts[match.topic()] <= maxPerKind {
+	l.counts[match.Topic()]++
+	if l.counts[match.Topic()] <= maxPerKind {
 		l.matches = append(l.matches, match)
 	}
 }
 
-// topic is the key under which matches are counted against maxPerKind. A kind's warnings and failures are separate topics,
-// so that a flood of corrected errors cannot hide an uncorrected one.
-func (m Match) topic() string { return fmt.Sprint(m.Kind, m.IsWarning()) }
+// Topic is the key under which matches are counted against a limit. A kind's warnings and failures are separate topics, and so is
+// each Xid's code. A flood of corrected errors, or of a program's Xids, then cannot hide a fault.
+func (m Match) Topic() string {
+	event, _ := ParseXid(m.Line)
+	return fmt.Sprint(m.Kind, m.IsWarning(), event.Code)
+}
 
 func truncate(line string) string {
 	if len(line) > maxLineBytes {

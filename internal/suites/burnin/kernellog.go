@@ -23,7 +23,7 @@ const (
 	logWorker = "kernel-log"
 	// logTimeout allows for dmesg's own deadline.
 	logTimeout = 15 * time.Second
-	// maxLogLines is the most lines that one record holds.
+	// maxLogLines is the most lines of one topic that a record holds.
 	maxLogLines = 5
 )
 
@@ -33,7 +33,7 @@ type kernelLog struct {
 	worker   *cluster.Worker
 	sessions []*session
 	// lines holds each device's log lines until they are added to its next record.
-	lines map[record.Place][]string
+	lines map[record.Place][]kernellog.Match
 }
 
 // kernelLogs has each node's kernelLog, by host.
@@ -51,7 +51,7 @@ func openKernelLogs(ctx context.Context, workers *cluster.Pool, sessions []*sess
 	var opening sync.WaitGroup
 	for _, ofNode := range partition.By(sessions, func(s *session) string { return s.at.Host }) {
 		host := ofNode[0].at.Host
-		log := &kernelLog{sessions: ofNode, lines: map[record.Place][]string{}}
+		log := &kernelLog{sessions: ofNode, lines: map[record.Place][]kernellog.Match{}}
 		logs[host] = log
 		opening.Go(func() {
 			log.worker, _ = agents[host].HostWorker(logWorker) // the records say if the log is not watched
@@ -105,9 +105,10 @@ func (l *kernelLog) read(ctx context.Context) {
 // assign queues each line for the device that it concerns. It drops the rest, such as those about a network port or another job's GPU.
 func (l *kernelLog) assign(matches []kernellog.Match) {
 	for _, match := range matches {
+		hasItsTopic := func(held kernellog.Match) bool { return held.Topic() == match.Topic() }
 		for _, s := range l.sessions {
-			if concerns(match, s.device) && len(l.lines[s.at]) < maxLogLines {
-				l.lines[s.at] = append(l.lines[s.at], match.Line)
+			if concerns(match, s.device) && len(partition.Filter(l.lines[s.at], hasItsTopic)) < maxLogLines {
+				l.lines[s.at] = append(l.lines[s.at], match)
 			}
 		}
 	}
@@ -125,7 +126,11 @@ func concerns(match kernellog.Match, dev device.Info) bool {
 
 func (l *kernelLog) annotate(records []record.Record) {
 	for _, r := range records {
-		if lines := l.lines[r.At]; lines != nil {
+		var lines []string
+		for _, match := range l.lines[r.At] {
+			lines = append(lines, match.Line)
+		}
+		if lines != nil {
 			r.Details[results.DetailKernelLog] = strings.Join(lines, "\n")
 			delete(l.lines, r.At)
 		}

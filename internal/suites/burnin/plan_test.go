@@ -175,7 +175,7 @@ func TestKernelLogLinesAreAssignedToTheirDevices(t *testing.T) {
 		"NVRM: Xid (PCI:0000:3B:00): 48, pid=7", "EDAC MC0: 1 CE memory read error",
 		"NVRM: Xid (PCI:0000:5d:00): 13, pid=9", "mlx5_core 0000:0c:00.0 eth2: Link down",
 	}
-	log := kernelLog{sessions: sessions, lines: map[record.Place][]string{}}
+	log := kernelLog{sessions: sessions, lines: map[record.Place][]kernellog.Match{}}
 	for _, line := range lines {
 		kind, _ := kernellog.Classify(line)
 		log.assign([]kernellog.Match{{Kind: kind, Line: line}})
@@ -190,5 +190,22 @@ func TestKernelLogLinesAreAssignedToTheirDevices(t *testing.T) {
 		if got := records[i].Details[results.DetailKernelLog]; got != want {
 			t.Errorf("%v %s: %q", records[i].At, records[i].Case, got)
 		}
+	}
+}
+
+func TestAFloodOfAProgramsXidsHidesNoFault(t *testing.T) {
+	const fault = "NVRM: Xid (PCI:0000:3b:00): 79"
+	gpu := gpuTarget("n", "cuda:0")
+	gpu.Facts = map[string]string{"pci": "0000:3b:00.0"}
+	sessions := NewPlan(Request{Duration: time.Second}, []suite.Target{gpu}).sessions
+	log := kernelLog{sessions: sessions, lines: map[record.Place][]kernellog.Match{}}
+	for range 100 {
+		log.assign([]kernellog.Match{{Kind: kernellog.Xid, Line: "NVRM: Xid (PCI:0000:3b:00): 13"}})
+	}
+	log.assign([]kernellog.Match{{Kind: kernellog.Xid, Line: fault}})
+	r := sessions[0].newLoadRecord("gemm")
+	log.annotate([]record.Record{r})
+	if lines := strings.Split(r.Details[results.DetailKernelLog], "\n"); len(lines) != maxLogLines+1 || lines[maxLogLines] != fault {
+		t.Errorf("%q", lines)
 	}
 }

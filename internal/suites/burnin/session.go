@@ -203,7 +203,7 @@ func (s *session) runWindow(ctx context.Context, load string, w *window, end tim
 		s.unrecorded.add(result.HealthCounters)
 		w.add(result, device.ClassOf(s.device.Kind))
 		if result.Failure != "" {
-			return fmt.Errorf("the device failed: %s", result.Failure)
+			return fmt.Errorf("%s%s", results.DeviceFailed, result.Failure)
 		}
 	}
 	return nil

@@ -25,7 +25,7 @@ const (
 	// A window or a load is busy if at least 1/busyDivisor of its time was contended.
 	busyDivisor = 10
 	// maxXidCodes is the most codes that one record holds.
-	maxXidCodes = 8
+	maxXidCodes = 32
 )
 
 // A mean is a time-weighted mean of a sensor's readings.

@@ -18,7 +18,7 @@ const failingGPULoad, failingCPULoad = 0.85, 0.5
 // burnInFindings reports hardware events, busy devices and slow loads.
 // Corruption and throttling are left to the rules that hold for every suite.
 func burnInFindings(run judge.Run) (findings []record.Finding) {
-	var loads, withEvents []record.Record
+	var loads, withEvents, withXids []record.Record
 	for i := range run.Records {
 		r := &run.Records[i]
 		if r.Suite != Name {
@@ -30,10 +30,14 @@ func burnInFindings(run judge.Run) (findings []record.Finding) {
 		if hasEvents(r) {
 			withEvents = append(withEvents, *r)
 		}
+		if r.Details[DetailXidCodes] != "" || r.Details[DetailKernelLog] != "" {
+			withXids = append(withXids, *r)
+		}
 	}
 	for _, records := range partition.By(withEvents, func(r record.Record) record.Place { return r.At }) {
 		findings = append(findings, eventFinding(run, records))
 	}
+	findings = withUnexplainedXids(run, findings, withXids)
 	run.Records = loads
 	for _, f := range busyRule.Apply(run) {
 		// A CPU always has other users. Where they were enough to void its burn-in, its record is an error.

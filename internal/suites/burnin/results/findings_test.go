@@ -31,6 +31,20 @@ func TestBurnInFindings(t *testing.T) {
 	limit := func(watts float64) func(*record.Record) {
 		return func(r *record.Record) { r.Metrics[record.PowerLimitW] = watts }
 	}
+	xids := func(codes, line string) func(*record.Record) {
+		return func(r *record.Record) {
+			r.Details[device.Xids] = "1"
+			r.Details[results.DetailXidCodes] = codes
+			r.Details[results.DetailKernelLog] = line
+		}
+	}
+	stoppedWith := func(codes string) func(*record.Record) {
+		return func(r *record.Record) {
+			r.Status = record.Error
+			r.Reason = results.DeviceFailed + "an illegal memory access"
+			r.Details[results.DetailXidCodes] = codes
+		}
+	}
 	for _, c := range []struct {
 		name  string
 		rates []float64
@@ -42,7 +56,7 @@ func TestBurnInFindings(t *testing.T) {
 		{"alone", []float64{1}, nil, "", ""},
 		{"slow", []float64{560, 640, 650, 660}, nil, "warn device", "560 GFLOP/s in burn-in gemm, peers 650"},
 		{"very slow", []float64{400, 640, 650}, nil, "fail device", "--burn-in 10m0s --device cuda"},
-		{"the slower of two", []float64{400, 640}, nil, "fail device", "the baseline of 2"},
+		{"the slower of two", []float64{400, 640}, nil, "fail device", "the median of 2 peers"},
 		{"half are slow", []float64{520, 650, 640, 515}, nil, "fail device; fail device cuda:3", ""},
 		{"another model", []float64{400, 640, 650}, detail(record.DetailModel, "A100"), "", ""},
 		{"less power", []float64{400, 640, 650}, limit(350), "incomplete differs", "350 W"},
@@ -76,6 +90,15 @@ func TestBurnInFindings(t *testing.T) {
 			r.Details[results.DetailXidCodes] = "31,43"
 			r.Details[results.DetailKernelLog] = "NVRM: Xid (PCI:0000:3b:00): 31, pid=7, name=python"
 		}, "", ""},
+		{"a page fault in our load", []float64{640, 640}, stoppedWith("31,45"), "fail hardware-event", "Xid 31 stopped the burn-in"},
+		{"the same with no peer", []float64{640}, stoppedWith("13,43"), "incomplete hardware-event", "Xid 13, Xid 43 stopped"},
+		{"a worker that was ended", []float64{640, 640}, stoppedWith("45"), "", ""},
+		{"a context switch timeout", []float64{640}, xids("109", ""), "fail hardware-event", "Xid 109"},
+		{"a contained memory error", []float64{640}, xids("94", ""), "fail hardware-event", "Xid 94"},
+		{"an engine's fault", []float64{640, 640}, xids("44,92", ""), "incomplete hardware-event", "Xid 44 during the burn-in"},
+		{"a code from a later driver", []float64{640}, xids("999", ""), "incomplete hardware-event", "Xid 999"},
+		{"an NVLink error of unknown severity", []float64{640}, xids("145", ""), "incomplete hardware-event", "Xid 145"},
+		{"one that is not fatal", []float64{640}, xids("145", "NVRM: Xid (PCI:0000:3b:00): 145, RLW Nonfatal"), "warn hardware-event", ""},
 		{"a logged Xid", []float64{640}, detail(results.DetailKernelLog, "NVRM: Xid (PCI:0000:3b:00): 79"), "fail hardware-event", "3b:00): 79"},
 		{"a logged correction", []float64{640}, detail(results.DetailKernelLog, "PCIe Bus Error: severity=Corrected"), "warn hardware-event", ""},
 	} {

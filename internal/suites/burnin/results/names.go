@@ -36,3 +36,6 @@ const (
 	DetailCooled     = "cooled"         // "yes", "no" or "unknown"
 	DetailWrongPeers = "wrong_peers"    // comma-separated GPUs from which a copy came back wrong
 )
+
+// DeviceFailed starts the reason of a load that the device stopped with an error.
+const DeviceFailed = "the device failed: "
