@@ -108,12 +108,19 @@ func (f *linkAnalysis) mismatchesOnRail(property portProperty, rail []record.Pla
 	return mismatched
 }
 
+// mismatchSymptom gives each value that the ports have, and each standard of their rails.
+func mismatchSymptom(ports []mismatchedPort) string {
+	values := partition.Keys(ports, func(p mismatchedPort) string { return p.value })
+	standards := partition.Keys(ports, func(p mismatchedPort) string { return p.standard })
+	return strings.Join(values, " or ") + ", peers have " + strings.Join(standards, " or ")
+}
+
 // differs returns the finding on one node's mismatched ports. Either all of them are faster than the standard, or none is.
 func (f *linkAnalysis) differs(property portProperty, ports []mismatchedPort) record.Finding {
 	places := judge.Map(ports, func(p mismatchedPort) record.Place { return p.at })
 	finding := record.Finding{
 		Level: record.Warn, Incomplete: property.mustMatch, Kind: "differs", At: places,
-		Summary:  judge.Summary(places, "%s %s, peers have %s", property.name, ports[0].value, ports[0].standard),
+		Summary:  judge.Summary(places, "%s %s", property.name, mismatchSymptom(ports)),
 		Evidence: append(judge.Map(ports, func(p mismatchedPort) string { return p.evidence }), f.hardware(places)),
 		Remedy:   property.remedy, Reproduce: f.command(nil, []record.Place{places[0], {Host: ports[0].standardHost}}),
 	}
