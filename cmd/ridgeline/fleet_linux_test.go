@@ -130,6 +130,7 @@ func TestOnlyTakesSomeOfAClusterFilesNodes(t *testing.T) {
 	t.Setenv("DOWN", "n3")
 	os.WriteFile("cluster.json", []byte(`{"node_dict": {"n1": {}, "n2": {}, "n3": {}}}`), 0o666)
 	expectExit(t, 0, "passed", "run --quick --device cpu --suite grouped-gemm --cluster cluster.json --only n2 --out run")
+	expectExit(t, 0, "For every result: ridgeline report run --only n2 --verbose", "report run --out page --only n2")
 	if run, _ := record.Open("run"); len(run.Inventory()) != 1 || run.Inventory()[0].Host != "n2" {
 		t.Errorf("it ran on %+v", run.Inventory())
 	}

@@ -26,6 +26,22 @@ func (in *invocation) checkFormat(flags reportFlags) error {
 	return nil
 }
 
+// withVerbose returns a report's arguments with --verbose, and without --out, whose folder is then taken.
+// The other flags stay, since --only, --expect and the like change what is reported.
+func withVerbose(args []string) (kept []string) {
+	for i := 0; i < len(args); i++ {
+		switch {
+		case args[i] == "--":
+			return slices.Concat(kept, []string{"--verbose"}, args[i:])
+		case args[i] == "--out":
+			i++
+		case !strings.HasPrefix(args[i], "--out="):
+			kept = append(kept, args[i])
+		}
+	}
+	return append(kept, "--verbose")
+}
+
 // print writes the judged runs to stdout in the format that the flags select. printBundle writes a zip.
 func (in *invocation) print(flags reportFlags, judged render.Input) error {
 	if flags.json {
@@ -52,6 +68,7 @@ func (in *invocation) print(flags reportFlags, judged render.Input) error {
 		return err
 	}
 	if judged.HasOverview() && !flags.verbose {
+		judged.VerboseArgs = withVerbose(in.args)
 		return render.Overview(in.stdout, styleFor(in.stdout), judged)
 	}
 	return render.Text(in.stdout, styleFor(in.stdout), judged)

@@ -70,6 +70,10 @@ func describeMachines(c *runCoverage) string {
 	if len(c.hosts.Names) == 1 {
 		subject = c.hosts.Names[0]
 	}
+	// An excerpt's records also name the far ends of its links.
+	if excerpt := run.Manifest.Excerpt; excerpt != nil {
+		subject = excerpt.Hosts
+	}
 	var gpus, cpus []record.Device
 	for _, node := range run.Inventory() {
 		gpus = append(gpus, node.GPUs()...)
@@ -112,8 +116,12 @@ func addOverviewVerdict(t *view.Text, in Input, coverage *Coverage) {
 
 // detailStep is the command that prints all that the overview leaves out.
 func (in Input) detailStep() view.Fact {
-	names := judge.Map(in.Runs, func(run record.Run) string { return run.Name })
-	command := shell.Line(slices.Concat([]string{"ridgeline", "report"}, names, []string{"--verbose"})...)
+	args := in.VerboseArgs
+	if args == nil {
+		names := judge.Map(in.Runs, func(run record.Run) string { return run.Name })
+		args = slices.Concat([]string{"report"}, names, []string{"--verbose"})
+	}
+	command := shell.Line(slices.Concat([]string{"ridgeline"}, args)...)
 	return view.Fact{Name: "For every result", Value: command, Code: true}
 }
 

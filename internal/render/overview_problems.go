@@ -24,14 +24,17 @@ const (
 
 var classTones = map[string]view.Tone{classFail: view.Bad, classIncomplete: view.Caution, classCleared: view.Good, classWarn: view.Caution}
 
-// maxProblemLines bounds the lines of one summary or remedy.
-const maxProblemLines = 2
+// maxProblemLines bounds the lines of a summary or a cause. A remedy gets more, since it is shown only where there is room.
+const (
+	maxProblemLines = 2
+	maxRemedyLines  = 4
+)
 
 // A problem is a merged finding, the cases that did not finish in one suite, a repair, or a warning on the run's files.
 type problem struct {
 	class, summary string
-	// remedy is shown if there is room.
-	remedy string
+	// cause says why a part has no result. remedy is shown if there is room.
+	cause, remedy string
 }
 
 func (in Input) problems(coverage *Coverage) (problems []problem) {
@@ -71,7 +74,10 @@ func problemOfFinding(f MergedFinding) problem {
 	if p.class == classWarn {
 		return p
 	}
-	p.summary += view.WrapUnlessEmpty(": ", causeOf(f.Members[0]), "")
+	p.cause = causeOf(f.Members[0])
+	if causes := view.Distinct(f.Members, causeOf); len(causes) > 1 {
+		p.cause = fmt.Sprintf("%d causes. On %s: %s", len(causes), judge.PlaceList(f.Members[0].Affects), p.cause)
+	}
 	p.remedy = f.Remedy
 	return p
 }
@@ -92,7 +98,9 @@ func (in Input) unfinishedCases(c *runCoverage) (problems []problem) {
 		for _, at := range f.At {
 			failed[at.Host] = failed[at.Host] || f.Level == record.Fail
 		}
-		quoted[causeOf(f)] = true
+		if cause := causeOf(f); cause != "" {
+			quoted[cause] = true
+		}
 	}
 	unexplained := partition.Filter(c.missing, func(r *record.Record) bool {
 		onFailedNode := failed[r.At.Host] || r.Peer != nil && failed[r.Peer.Host]
@@ -138,14 +146,17 @@ func problemText(problems []problem, shown, detailed, width int) *view.Text {
 	indent := strings.Repeat(" ", classWidth+4)
 	// Wrapping at words leaves some of each line empty.
 	const wrapLoss = 10
-	maxLength := maxProblemLines*(width-len(indent)) - wrapLoss
+	clipTo := func(lines int, text string) string {
+		return clipped(text, lines*(width-len(indent))-(lines-1)*wrapLoss)
+	}
 
 	t := &view.Text{}
 	t.Line()
 	for i, p := range problems[:shown] {
-		t.Paragraph(fmt.Sprintf("  %-*s  ", classWidth, p.class), classTones[p.class], clipped(p.summary, maxLength))
+		t.Paragraph(fmt.Sprintf("  %-*s  ", classWidth, p.class), classTones[p.class], clipTo(maxProblemLines, p.summary))
+		t.Paragraph(indent, view.Plain, clipTo(maxProblemLines, p.cause))
 		if i < detailed {
-			t.Paragraph(indent, view.Plain, clipped(p.remedy, maxLength))
+			t.Paragraph(indent, view.Plain, clipTo(maxRemedyLines, p.remedy))
 		}
 	}
 	var rest []string

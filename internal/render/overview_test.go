@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
 	"ridgeline/internal/registry"
 	"ridgeline/internal/render"
@@ -68,17 +69,21 @@ func TestTheOverviewSaysWhyARunIsIncomplete(t *testing.T) {
 	rendertest.WantWords(t, overviewOf(t, judged(run)), "did not finish", "a rank hung", "Verdict: incomplete", "--retest runs/a")
 }
 
-func TestAnAcceptedRunsHeadlinesAreThoseAfterTheRepair(t *testing.T) {
-	first, retest := smallCluster(t, 3, true), smallCluster(t, 3, false)
+// withRetest judges two runs as a run and its retest.
+func withRetest(first, retest record.Run) render.Input {
 	retest.Name = "runs/b"
 	retest.Manifest.Parent = first.Name
 	retest.Manifest.Lineage = []record.Ancestor{{Name: first.Name, Started: first.Manifest.Started}}
 	retest.Manifest.Started = first.Manifest.Finished
 	together := registry.Judge().Together(first, retest)
-	in := render.Input{
+	return render.Input{
 		Suites: registry.Views(), Runs: together.Runs,
 		Findings: together.Findings, Verdict: together.Verdict, Acceptance: together.Acceptance,
 	}
+}
+
+func TestAnAcceptedRunsHeadlinesAreThoseAfterTheRepair(t *testing.T) {
+	in := withRetest(smallCluster(t, 3, true), smallCluster(t, 3, false))
 	rendertest.WantWords(t, overviewOf(t, in), "CLEARED n0002 cuda:1", "Verdict: accepted", "of theory, worst of 6: 6")
 }
 
@@ -110,4 +115,72 @@ func TestPortsThatAreDownShareALine(t *testing.T) {
 		c.Faults = append(c.Faults, simulated.Fault{Kind: simulated.DownPort, At: simulated.Port(node, rail)})
 	}
 	rendertest.WantWords(t, overviewOf(t, judged(storedCluster(t, c))), "DOWN, and active on 4 to 5 of 6 nodes")
+}
+
+func TestAnOlderRunThatLostANodeIsAcceptedAfterItsRetest(t *testing.T) {
+	broken := simulated.Cluster{Fleet: simulated.HealthyFleet(4, 2, 1)}
+	broken.Faults = []simulated.Fault{
+		{Kind: simulated.Unreachable, At: record.Place{Host: simulated.Host(1)}},
+		{Kind: simulated.MissingCard, At: record.Place{Host: simulated.Host(2)}},
+	}
+	first := storedCluster(t, broken)
+	if overview := overviewOf(t, judged(first)); strings.Contains(overview, "INCOMPLETE") {
+		t.Errorf("the lost node is reported twice:\n%s", overview)
+	}
+	retest := storedCluster(t, simulated.Cluster{Fleet: simulated.HealthyFleet(4, 2, 1)})
+	rendertest.WantWords(t, overviewOf(t, withRetest(first, retest)), "CLEARED n0002: cannot be reached", "Verdict: accepted")
+}
+
+func TestAHiddenGPUIsListedOnceAndExplainedInFull(t *testing.T) {
+	const cause = "the NVIDIA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES"
+	run := smallCluster(t, 1, false)
+	gpus := record.Place{Host: "hidden", Device: record.AnyGPU}
+	run.Manifest.Required = nil
+	for _, suite := range []string{"roofline", "distance", "grouped-gemm", "collective", "moe"} {
+		reason := "GPUs not tested (1 on the PCI bus): " + cause
+		if suite == "collective" || suite == "moe" {
+			reason = "on hidden, " + cause
+		}
+		note := record.Record{Suite: suite, Case: record.WholeDevice, At: gpus, Status: record.Skipped, Reason: reason}
+		run.Records = append(run.Records, note)
+	}
+	untested, problems, _ := strings.Cut(overviewOf(t, judged(run)), "INCOMPLETE")
+	if strings.Count(untested, "sees no GPU") != 1 {
+		t.Errorf("the GPU is not listed once:\n%s", untested)
+	}
+	rendertest.WantWords(t, problems, cause)
+}
+
+func TestMergedGapsDoNotShareTheFirstOnesCause(t *testing.T) {
+	in := judged(smallCluster(t, 2, false))
+	in.Verdict = record.Incomplete
+	in.Findings = nil
+	for i, cause := range []string{"there is no driver", "it was busy"} {
+		at := []record.Place{{Host: fmt.Sprint("n", i), Device: record.AnyGPU}}
+		f := judge.Incomplete(judge.KindUntested, judge.Summary(at, "no result in roofline"), "")
+		f.Affects = at
+		f.Evidence = []string{cause}
+		in.Findings = append(in.Findings, f)
+	}
+	rendertest.WantWords(t, overviewOf(t, in), "n[0-1] cuda: no result in roofline", "2 causes. On n0 cuda: there is no driver")
+}
+
+func TestControlCharactersNeverReachTheOverview(t *testing.T) {
+	const escape = "\x1b[2J\r\u202e"
+	run := smallCluster(t, 1, false)
+	run.Manifest.Inventory[0].Devices[1].Model = escape
+	at := record.Place{Host: "n" + escape, Device: "cuda:0" + escape}
+	for _, status := range []record.Status{record.Skipped, record.Error} {
+		run.Records = append(run.Records, record.Record{Suite: "roofline", Case: escape, At: at, Status: status, Reason: escape})
+	}
+	overview := overviewOf(t, judged(run))
+	if strings.ContainsAny(overview, "\x1b\r\u202e") || !strings.Contains(overview, `\x1b[2J`) {
+		t.Errorf("%q", overview)
+	}
+}
+
+func TestALonePortsRemedyIsGivenInFull(t *testing.T) {
+	c := simulated.Cluster{Fleet: simulated.HealthyFleet(6, 2, 1)}
+	c.Faults = []simulated.Fault{{Kind: simulated.SlowNIC, At: simulated.Port(1, 1), Speed: 0.4}}
+	rendertest.WantWords(t, overviewOf(t, judged(storedCluster(t, c))), "and stays for the cable.")
 }

@@ -58,12 +58,24 @@ func untestedLines(in Input, c *runCoverage) (lines []string) {
 
 	gaps := gapsByReason(slices.DeleteFunc(skipped, (*record.Record).WasFoundBad))
 	isWhole := func(g *gap) bool { return slices.ContainsFunc(g.records, isWholeDevice) }
-	for _, g := range slices.Concat(partition.Filter(gaps, isWhole), slices.DeleteFunc(slices.Clone(gaps), isWhole)) {
-		// What follows a semicolon is advice, which the tables and the page give.
-		reason, _, _ := strings.Cut(g.reason, "; ")
-		lines = append(lines, g.subject(in.Suites, len(c.hosts.Names))+": "+reason)
+	ofDevices := partition.Firsts(partition.Filter(gaps, isWhole), (*gap).rootCause)
+	for _, g := range slices.Concat(ofDevices, slices.DeleteFunc(gaps, isWhole)) {
+		lines = append(lines, g.subject(in.Suites, len(c.hosts.Names))+": "+g.shortReason())
 	}
 	return lines
+}
+
+// shortReason leaves out the advice that follows a semicolon, which the tables and the page give.
+func (g *gap) shortReason() string {
+	reason, _, _ := strings.Cut(g.reason, "; ")
+	return reason
+}
+
+// rootCause is the same for the gaps that suites word differently, as in "GPUs not tested: no driver" and "on n1, no driver".
+func (g *gap) rootCause() string {
+	at := g.records[0].At
+	clauses := strings.Split(strings.TrimPrefix(g.shortReason(), "on "+at.Host+", "), ": ")
+	return at.String() + ": " + clauses[len(clauses)-1]
 }
 
 func isWholeDevice(r *record.Record) bool { return r.Case == record.WholeDevice }

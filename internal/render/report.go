@@ -28,6 +28,8 @@ type Input struct {
 	Folder string
 	// OmitsLinks is for a page that goes where the logs will not be.
 	OmitsLinks bool
+	// VerboseArgs are the arguments of the `report` that prints the same judgement in full. If nil, naming the runs is enough.
+	VerboseArgs []string
 }
 
 // View returns the part of the input that suites make their views from.
