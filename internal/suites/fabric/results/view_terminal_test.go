@@ -58,7 +58,7 @@ func bareInput() render.Input {
 
 func TestABareJournalHasARowForEachPoint(t *testing.T) {
 	rendertest.WantWords(t, rendertest.Text(t, render.Style{}, bareInput()),
-		"ib_write_bw 64 KiB one-way 24 100.0 100.0 100.0 not gated", "12 of 28 possible", "12 pairs each way")
+		"ib_write_bw 64 KiB one-way 24 100.0 100.0 100.0 no threshold", "12 of 28 possible", "12 pairs each way")
 }
 
 func TestAThresholdIsMetByItsEqualAndNotByAnError(t *testing.T) {

@@ -103,7 +103,7 @@ func TestLatencyWorkbookTakesTheMedianRound(t *testing.T) {
 		"ib_write_lat, 8 QPs, DMA-BUF on, rocm memory: times in µs; each is its port's median",
 		"Node IP|Msg Size|Node Avg|||||GPU 0|||||Partner|NIC|Verdict",
 		"||Tmin|Tmax|TAvg|TStdev|T99pct|Tmin|Tmax|TAvg|TStdev|T99pct",
-		"a|8192|1|20|3|0.5|10|1|20|3|0.5|10|p2|nic0|not gated")
+		"a|8192|1|20|3|0.5|10|1|20|3|0.5|10|p2|nic0|no threshold")
 }
 
 func TestWorkbooksKeepNamesAsText(t *testing.T) {
