@@ -67,7 +67,7 @@ func TestLibreOfficeOpensEveryWorkbook(t *testing.T) {
 	hosts := []string{"<script>", "=1+1", `a"b',c\nFAIL: d`, `e\x1b[2J\x00\u202e` + "\ufffd_x0041_"}
 	want := map[string][]string{
 		"report.xlsx Verdict":                  {"Verdict", "4 cases measured, 2 wrong, 1 did not finish, 1 not tested"},
-		"report.xlsx Findings":                 {"wrong-result", "=1+1 cuda:0: 1 wrong result"},
+		"report.xlsx Findings":                 {"wrong-result", "=1+1 cuda:0: 1 wrong result in gemv tuned f32 64"},
 		"report.xlsx Hosts":                    append(hosts, "failed", "incomplete"),
 		"report.xlsx Untested":                 {"skipped", hosts[3]},
 		"report.xlsx roofline":                 append(hosts, "float:200", "float:2.5", "float:64"),

@@ -102,7 +102,7 @@ func TestInitExpectsCommandRepeatsTheRun(t *testing.T) {
 		os.WriteFile("expect.json", regexp.MustCompile(`"limit":[^,}]+`).ReplaceAll(expectations, []byte(`"limit":1e9`)), 0o666)
 		_, commands, _ := strings.Cut(string(advice), "them:\n")
 		printed, err := exec.Command("sh", "-ec", commands).CombinedOutput()
-		if exitCode(err) != 1 || !strings.Contains(string(printed), "misses") {
+		if exitCode(err) != 1 || !strings.Contains(string(printed), ", limit 1000000") {
 			t.Errorf("%s: %v\n%s", commands, err, printed)
 		}
 	}

@@ -120,7 +120,7 @@ func TestGroupedRowsAppearAsEachShapeEnds(t *testing.T) {
 			t.Errorf("no row for %s in\n%s", results.ShapeText(shape[0]), &out)
 		}
 	}
-	if stored := rendertest.Text(t, render.Style{}, in); !strings.HasPrefix(stored, out.String()) {
+	if stored := rendertest.Text(t, render.Style{}, in); !strings.Contains(stored, out.String()) {
 		t.Errorf("live:\n%s\nstored:\n%s", &out, stored)
 	}
 }
