@@ -219,7 +219,7 @@ func TestGPULayerAtEveryTileWidth(t *testing.T) {
 		p := l.problem(t, d, 0)
 		k := bindPlan(d, p, func(plan *layerPlan) {
 			plan.routedWidth = tileColumns
-			plan.gathers = !plan.format.quantises()
+			plan.gathers = plan.fused && !plan.format.quantises()
 			if plan.format.codes {
 				plan.routedWidth = maxFP8Width
 			}
