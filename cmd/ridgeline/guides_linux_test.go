@@ -44,7 +44,7 @@ var smaller = strings.NewReplacer(
 	"-e 1G", "-e 16",
 	"-g 8", "-g 2 --device cpu",
 	"-g 1", "-g 1 --device cpu",
-	"--ep 1,2 --tokens 128 --pass fwd_bwd", "--ep 1 --tokens 8 --pass fwd",
+	"qwen3-30b --ep 1,8 --tokens 4096 --pass fwd_bwd", "config.json --ep 1 --tokens 8 --pass fwd --recipe fp8-block",
 	"--ep 8,16,32", "--ep 2 --pass fwd --recipe bf16",
 	"--recipe mxfp8,fp8-block", "--recipe mxfp8 --pass fwd",
 	"--tokens 4096", "--tokens 64",
