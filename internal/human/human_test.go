@@ -8,6 +8,8 @@ func TestWording(t *testing.T) {
 		{SI(999.7e9, "B/s"), "1.00 TB/s"},
 		{SI(99.96e9, "B/s"), "100 GB/s"},
 		{SI(0, "B/s"), "0 B/s"},
+		{List([]string{"a"}), "a"},
+		{List([]string{"a", "b", "c"}), "a, b and c"},
 		{Round(1e10, "FLOP/s"), "10 GFLOP/s"},
 		{Microseconds(0.25), "250 ns"},
 		{Microseconds(1000), "1.00 ms"},

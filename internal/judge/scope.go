@@ -3,7 +3,6 @@ package judge
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
@@ -103,7 +102,7 @@ func suiteScope(run Run) string {
 	case run.IsRetest():
 		return "only what was retested"
 	case run.Manifest.Subcommand() == "run" && run.Manifest.Flag("suite") != nil:
-		return "only " + strings.Join(run.suites.selectionOf(run.Manifest).suites, " and ")
+		return "only " + human.List(run.suites.selectionOf(run.Manifest).suites)
 	}
 	return ""
 }

@@ -73,7 +73,7 @@ func readConfig(path string) (Model, error) {
 }
 
 func (c *config) model(modelType string) (Model, error) {
-	const useFlags = "give the sizes as flags instead"
+	const useFlags = "give the sizes as flags instead, such as --experts, --top-k and --hidden"
 	m := Model{Name: modelType, Experts: c.optional(expertsKeys...)}
 	i := slices.IndexFunc(families, func(f family) bool { return strings.HasPrefix(modelType, f.prefix) })
 	switch {

@@ -61,7 +61,7 @@ func (s Sbatch) File(path string) (f File, err error) {
 	if s.CoreDumps {
 		f.Next = append(f.Next, step("A core dump holds its process's memory, and so that job's secret."))
 	}
-	f.Next = append(f.Next, step("Submit it from a folder that the nodes share. The log and ridgeline-runs/ go there.",
+	f.Next = append(f.Next, step("Submit it from a folder that the nodes share. The log and the results go there.",
 		shell.Line("sbatch", path)))
 	f.Text, err = render("sbatch.sh", s)
 	return f, err

@@ -54,8 +54,9 @@ func open(device string, command ...string) (*Log, error) {
 	if deviceErr != nil {
 		s = &dmesg{command: command, timeout: dmesgTimeout}
 		if err := s.skip(); err != nil {
-			return nil, fmt.Errorf("cannot read the kernel log (%v; %v): set kernel.dmesg_restrict=0 with sysctl, "+
-				"or let this user run dmesg through sudo without a password", deviceErr, err)
+			// Summaries end at the first semicolon.
+			return nil, fmt.Errorf("cannot read the kernel log; set kernel.dmesg_restrict=0 with sysctl, "+
+				"or let this user run dmesg through sudo without a password (%v; %v)", deviceErr, err)
 		}
 	}
 	return &Log{source: s, counts: map[string]int{}}, nil

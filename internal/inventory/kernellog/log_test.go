@@ -92,7 +92,7 @@ func TestFloodIsBounded(t *testing.T) {
 
 func TestUnreadableLog(t *testing.T) {
 	_, err := open(filepath.Join(t.TempDir(), "kmsg"), "sh", "-c", "echo a pass''word is required >&2; exit 1")
-	for _, want := range []string{"kmsg", "a password is required", "kernel.dmesg_restrict=0"} {
+	for _, want := range []string{"cannot read the kernel log; ", "kmsg", "a password is required", "kernel.dmesg_restrict=0"} {
 		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("no %q in: %v", want, err)
 		}

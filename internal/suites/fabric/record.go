@@ -209,5 +209,5 @@ func newNote(name string, at record.Place, status record.Status, problem, remedy
 
 func logUnread(host, why string) record.Record {
 	return newNote(record.KernelLog, record.Place{Host: host}, record.Skipped, why,
-		"Until then, read the node's log yourself for the time of the run.")
+		"Read the node's log yourself for the time of the run.")
 }
