@@ -194,3 +194,33 @@ func TestACutRunKeepsTheVerdictOfItsNodes(t *testing.T) {
 		}
 	}
 }
+
+func TestTheRunToRetestHasEveryOpenNodeAndAPartner(t *testing.T) {
+	runOn := func(name string, hosts ...string) record.Run {
+		manifest := &record.Manifest{Finished: time.Unix(1, 0)}
+		for _, host := range hosts {
+			manifest.Inventory = append(manifest.Inventory, record.Node{Host: host})
+		}
+		return record.Run{Name: name, Manifest: manifest}
+	}
+	first := runOn("first", "a", "b", "c")
+	cutShort := runOn("cut short", "b")
+	cutShort.Manifest.Finished = time.Time{}
+	findings := []record.Finding{
+		{Level: record.Fail, At: []record.Place{{Host: "a", Device: "cuda:0"}}},
+		{Level: record.Warn, At: []record.Place{{Host: "c"}}},
+	}
+	for _, c := range []struct {
+		retests []record.Run
+		want    string
+	}{
+		{[]record.Run{runOn("pair", "a", "b")}, "pair"},
+		{[]record.Run{runOn("alone", "a")}, "first"},
+		{[]record.Run{runOn("pair", "a", "b"), runOn("others", "b", "c")}, "pair"},
+		{[]record.Run{cutShort}, "cut short"},
+	} {
+		if got := judge.RunToContinue(append([]record.Run{first}, c.retests...), findings).Name; got != c.want {
+			t.Errorf("got %q, want %q", got, c.want)
+		}
+	}
+}

@@ -87,6 +87,30 @@ func ContinueCommand(run record.Run, flag string) string {
 	return c.Text
 }
 
+// RunToContinue returns the run of a series that should be resumed or retested, given the findings on them all.
+// A retest keeps to its parent's nodes. So it is the latest run that has each node still in question, and a partner for it.
+func RunToContinue(series []record.Run, findings []record.Finding) record.Run {
+	if last := series[len(series)-1]; last.Manifest.Finished.IsZero() {
+		return last
+	}
+	var open []record.Place
+	for _, f := range partition.Filter(findings, stopsAPass) {
+		open = append(open, placesOf(f)...)
+	}
+	for _, retest := range slices.Backward(series[1:]) {
+		has := map[string]bool{}
+		for _, node := range retest.Inventory() {
+			has[node.Host] = true
+		}
+		lacksNode := slices.ContainsFunc(open, func(at record.Place) bool { return !has[at.Host] })
+		lacksPartner := len(has) == 1 && len(series[0].Inventory()) > 1
+		if !lacksNode && !lacksPartner {
+			return retest
+		}
+	}
+	return series[0]
+}
+
 // OverSSH reports whether the run's own flags name its nodes.
 func OverSSH(m *record.Manifest) bool { return m.Flag("hosts") != nil || m.Flag("cluster") != nil }
 

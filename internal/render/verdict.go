@@ -151,7 +151,7 @@ func isSimulated(run record.Run) bool {
 func (in Input) nextSteps() (steps []view.Fact) {
 	runs := in.Runs
 	if in.Acceptance != nil {
-		runs = runs[len(runs)-1:]
+		runs = []record.Run{judge.RunToContinue(in.Runs, in.Findings)}
 	}
 	for _, run := range runs {
 		add := func(purpose, command string) {
