@@ -47,11 +47,12 @@ func (s *session) run(isClient bool, barrier *Barrier) (reading Reading, fault *
 func (s *session) sleepUntilDone() *Fault {
 	const shortSleep, longSleep = 2 * time.Millisecond, 50 * time.Millisecond
 	for !s.peerDone {
-		sleep := shortSleep
+		// Under Soft-RoCE each waking delays the traffic. A test of unknown length is checked less often the longer it lasts.
+		sleep := s.clock() / 4
 		if !s.test.Latency && !s.test.DataCheck {
-			sleep = min(max(s.test.Duration-s.clock(), shortSleep), longSleep)
+			sleep = s.test.Duration - s.clock()
 		}
-		time.Sleep(sleep)
+		time.Sleep(min(max(sleep, shortSleep), longSleep))
 		if fault := s.poll(); fault != nil {
 			return fault
 		}
