@@ -102,25 +102,29 @@ func TestANodeThatIsLostWhileIdleIsAFinding(t *testing.T) {
 	}
 }
 
+// anyRate chooses a short fabric test whose verdict does not depend on this machine's load.
+// Latency would not do: on loopback it varies fivefold, and --tolerance does not apply to it.
+const anyRate = "--test tcp_bw --size 64K --qps 1 --duration 100ms --tolerance 90"
+
 // The hosts are addresses, since preflight would look a name up.
 func TestAFabricRetestClearsNoNodeThatItLeftOut(t *testing.T) {
 	localFleet(t)
 	t.Setenv("DOWN", "127.0.0.3")
-	expectExit(t, 1, "127.0.0.3: cannot be reached", "fabric --hosts 127.0.0.[1-3] --test tcp_lat --out first")
+	expectExit(t, 1, "127.0.0.3: cannot be reached", "fabric --hosts 127.0.0.[1-3] --out first "+anyRate)
 	expectExit(t, 3, "127.0.0.3: not cleared", "fabric --retest first --hosts 127.0.0.[1-2] --out second")
 }
 
 func TestARetestsNewHostsReplaceItsParentsOnly(t *testing.T) {
 	localFleet(t)
 	t.Setenv("DOWN", "127.0.0.3")
-	expectExit(t, 1, "127.0.0.3: cannot be reached", "fabric --hosts 127.0.0.[1-4] --only 127.0.0.[1-3] --test tcp_lat --out first")
+	expectExit(t, 1, "127.0.0.3: cannot be reached", "fabric --hosts 127.0.0.[1-4] --only 127.0.0.[1-3] --out first "+anyRate)
 	t.Setenv("DOWN", "n0")
 	expectExit(t, 0, "passed", "fabric --retest first --hosts 127.0.0.[2-3] --out second")
 }
 
 func TestANodeThatThePairingLeavesOutIsNotPassed(t *testing.T) {
 	localFleet(t)
-	expectExit(t, 3, "without a partner", "fabric --hosts 127.0.0.[1-3] --pairing sequential --test tcp_lat --out first")
+	expectExit(t, 3, "without a partner", "fabric --hosts 127.0.0.[1-3] --pairing sequential --out first "+anyRate)
 	expectExit(t, 3, "127.0.0.3 lo: not cleared", "fabric --retest first --out second")
 	expectExit(t, 0, "passed", "fabric --retest second --pairing adaptive --out third")
 }

@@ -121,7 +121,7 @@ func TestAHomeThatIsNotPrivateIsPassedOver(t *testing.T) {
 func TestANodeThatWasDownIsMeasuredOnResume(t *testing.T) {
 	localFleet(t)
 	t.Setenv("DOWN", "127.0.0.3")
-	expectExit(t, 1, "127.0.0.3: cannot be reached", "fabric --hosts 127.0.0.[1-3] --test tcp_lat --out run")
+	expectExit(t, 1, "127.0.0.3: cannot be reached", "fabric --hosts 127.0.0.[1-3] --out run "+anyRate)
 	expectExit(t, 1, "127.0.0.3: cannot be reached", "fabric --resume run")
 	t.Setenv("DOWN", "n0")
 	expectExit(t, 0, "127.0.0.3: could not be reached until", "fabric --resume run")
