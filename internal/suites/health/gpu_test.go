@@ -146,7 +146,11 @@ func TestNVLinksAndTheFabricManager(t *testing.T) {
 		}, "fail n1 gpu7: 4 of 12 NVLinks down"},
 		{"old errors", func(m *machine) { m.gpu(3).LinkErrors = number(40) }, ""},
 		{"not registered", func(m *machine) { m.gpu(0).FabricState = number(2) }, "fail n1 gpu0: registration with Fabric Manager not completed"},
-		{"registration failed", func(m *machine) { m.gpu(0).FabricStatus = number(999) }, "fail n1 gpu0: registration with Fabric Manager failed, status 999"},
+		{
+			"registration failed",
+			func(m *machine) { m.gpu(0).FabricStatus = number(999) },
+			"fail n1 gpu0: registration with Fabric Manager failed, status 999",
+		},
 		{"degraded", func(m *machine) { m.gpu(0).FabricDegraded = number(1) }, "fail n1 gpu0: NVLink fabric degraded, in bandwidth or routes"},
 		{"CUDA's 802", func(m *machine) { m.nvidia.FabricNotReady = "status 802" }, "fail n1: NVSwitches not set up by Fabric Manager: status 802"},
 	})

@@ -33,13 +33,25 @@ func TestPCIeLinks(t *testing.T) {
 			m.edit(pci("0000:32:00.0"), "max_link_width", "8")
 			m.gpu(2).PCIeWidth = number(8)
 		}, ""},
-		{"a narrow uplink", func(m *machine) { m.train(upstream, "current_link_width", "4") }, "fail n1 gpu2: PCIe uplink 0000:30:01.0 to 0000:31:00.0 at "},
-		{"a slow uplink", func(m *machine) { m.train(upstream, "current_link_speed", "16.0 GT/s PCIe") }, "fail n1 gpu2: PCIe uplink 0000:30:01.0 to 0000:31:00.0 at "},
+		{
+			"a narrow uplink",
+			func(m *machine) { m.train(upstream, "current_link_width", "4") },
+			"fail n1 gpu2: PCIe uplink 0000:30:01.0 to 0000:31:00.0 at ",
+		},
+		{
+			"a slow uplink",
+			func(m *machine) { m.train(upstream, "current_link_speed", "16.0 GT/s PCIe") },
+			"fail n1 gpu2: PCIe uplink 0000:30:01.0 to 0000:31:00.0 at ",
+		},
 		{"an older root port", func(m *machine) {
 			m.train(upstream, "current_link_speed", "16.0 GT/s PCIe")
 			m.edit(pci("0000:30:01.0"), "max_link_speed", "16.0 GT/s PCIe")
 		}, ""},
-		{"a slow NIC", func(m *machine) { m.train(nic2, "current_link_speed", "8.0 GT/s PCIe") }, "fail n1 mlx5_2: PCIe link at 8 GT/s, capable of 32"},
+		{
+			"a slow NIC",
+			func(m *machine) { m.train(nic2, "current_link_speed", "8.0 GT/s PCIe") },
+			"fail n1 mlx5_2: PCIe link at 8 GT/s, capable of 32",
+		},
 		{"an idle GPU", func(m *machine) {
 			m.train(gpu2, "current_link_speed", "2.5 GT/s PCIe")
 			m.gpu(2).PCIeGeneration = number(1)
@@ -49,8 +61,16 @@ func TestPCIeLinks(t *testing.T) {
 			m.gpu(2).UtilizationPercent = number(100)
 		}, "fail n1 gpu2: PCIe link at Gen3 under load, capable of Gen5"},
 		{"a made-up bridge", func(m *machine) { m.edit(pci("0000:32:00.0"), "current_link_width", "1") }, ""},
-		{"fatal AER", func(m *machine) { m.edit(pci(gpu2), "aer_dev_fatal", "DLP 1\nTOTAL_ERR_FATAL 1") }, "fail n1 gpu2: 1 fatal AER error on PCIe link since boot"},
-		{"non-fatal AER", func(m *machine) { m.edit(pci(nic2), "aer_dev_nonfatal", "TOTAL_ERR_NONFATAL 2") }, "warn n1 mlx5_2: 2 uncorrected AER errors on PCIe link since boot"},
+		{
+			"fatal AER",
+			func(m *machine) { m.edit(pci(gpu2), "aer_dev_fatal", "DLP 1\nTOTAL_ERR_FATAL 1") },
+			"fail n1 gpu2: 1 fatal AER error on PCIe link since boot",
+		},
+		{
+			"non-fatal AER",
+			func(m *machine) { m.edit(pci(nic2), "aer_dev_nonfatal", "TOTAL_ERR_NONFATAL 2") },
+			"warn n1 mlx5_2: 2 uncorrected AER errors on PCIe link since boot",
+		},
 		{"old retries", func(m *machine) {
 			m.edit(pci(gpu2), "aer_dev_correctable", "TOTAL_ERR_COR 90")
 			m.gpu(2).PCIeReplays = number(90)
@@ -70,7 +90,11 @@ func TestRDMAPorts(t *testing.T) {
 	hgx(t).check([]scenario{
 		{"down", func(m *machine) { setPorts(m, "1: DOWN", "2: Polling", "3") }, "fail n1 mlx5_3: port DOWN (Polling)"},
 		{"no subnet manager", func(m *machine) { setPorts(m, "2: INIT", "5: LinkUp", all...) }, strings.Repeat("fail n1 mlx5;", 8)},
-		{"never cabled", func(m *machine) { setPorts(m, "1: DOWN", "3: Disabled", all...) }, "warn n1 mlx5_[0-7]: port DOWN (Disabled), and the node has no RDMA port up"},
+		{
+			"never cabled",
+			func(m *machine) { setPorts(m, "1: DOWN", "3: Disabled", all...) },
+			"warn n1 mlx5_[0-7]: port DOWN (Disabled), and the node has no RDMA port up",
+		},
 		{"unused storage ports", func(m *machine) { setPorts(m, "1: DOWN", "3: Disabled", "8", "9") }, ""},
 		{"excluded", func(m *machine) {
 			setPorts(m, "1: DOWN", "2: Polling", "3")
@@ -111,7 +135,11 @@ func TestRoCEPorts(t *testing.T) {
 	m.check([]scenario{
 		{"healthy bonds", unchanged, ""},
 		{"MTU", func(m *machine) { m.edit("sys/class/net/rail1", "mtu", "1500") }, "warn n1 mlx5_1: MTU 1500, the other rails have 9000"},
-		{"one member", func(m *machine) { m.edit("sys/class/net", "rail1b/operstate", "down") }, "fail n1 mlx5_1: 200 Gbit/s on 4 lanes, mlx5_0 has 400 Gbit/s on 4 lanes"},
+		{
+			"one member",
+			func(m *machine) { m.edit("sys/class/net", "rail1b/operstate", "down") },
+			"fail n1 mlx5_1: 200 Gbit/s on 4 lanes, mlx5_0 has 400 Gbit/s on 4 lanes",
+		},
 		{"a member of every bond", func(m *machine) {
 			m.edit("sys/class/net", "rail0b/operstate", "down", "rail1b/operstate", "down")
 		}, "fail n1 mlx5_0: bond has lost rail0b; fail n1 mlx5_1: bond has lost rail1b"},
@@ -200,11 +228,19 @@ func TestTheKernelLogSinceBoot(t *testing.T) {
 	hgx(t).check([]scenario{
 		{"off the bus", logs(xid + "79, pid='<unknown>', name=<unknown>, GPU has fallen off the bus."),
 			"fail n1 gpu2: Xid 79 (it fell off the bus) logged since boot"},
-		{"GSP", logs(xid + "119, pid=7, name=python, Timeout after 6s of waiting for RPC response from GPU2 GSP!"), "fail n1 gpu2: Xid 119 (the GSP timed out) logged since boot"},
+		{
+			"GSP",
+			logs(xid + "119, pid=7, name=python, Timeout after 6s of waiting for RPC response from GPU2 GSP!"),
+			"fail n1 gpu2: Xid 119 (the GSP timed out) logged since boot",
+		},
 		{"an application's", logs(xid+"13, pid=7, Graphics SM Warp Exception on (GPC 0, TPC 0, SM 0): Out Of Range Address",
 			xid+"31, pid=7, MMU Fault", xid+"43, pid=7, Ch 00000008", xid+"45, pid=7, Ch 00000008"), ""},
 		{"one to watch", logs(xid + "92, High single-bit ECC error rate"), "warn n1 gpu2: Xid 92 logged since boot"},
-		{"NVLink 5, fatal", logs(xid + "149, NETIR_LINK_EVT  Fatal   XC0 i0 Link 08 (0x004505c6)"), "fail n1 gpu2: Xid 149 (a fatal NVLink error) logged since boot"},
+		{
+			"NVLink 5, fatal",
+			logs(xid + "149, NETIR_LINK_EVT  Fatal   XC0 i0 Link 08 (0x004505c6)"),
+			"fail n1 gpu2: Xid 149 (a fatal NVLink error) logged since boot",
+		},
 		{"NVLink 5, not fatal", logs(xid + "145, RLW_SRC_TRACK Nonfatal XC0 i0 Link 00 (0x00000007)"), "warn n1 gpu2: Xid 145 logged since boot"},
 		{"reset required", logs(xid + "154, GPU recovery action changed from 0x0 (None) to 0x1 (GPU Reset Required)"), "fail n1 gpu2"},
 		{"a GPU that has left", logs("[ 9.1] NVRM: Xid (PCI:0000:e4:00): 79, GPU has fallen off the bus."),
@@ -213,8 +249,16 @@ func TestTheKernelLogSinceBoot(t *testing.T) {
 			"fail n1: SXid 20034 of the NVSwitch at 0000:c1:00.0 logged since boot"},
 		{"another SXid", logs("[ 9.1] nvidia-nvswitch0: SXid (PCI:0000:c1:00.0): 12028, Non-fatal, Link 32 egress non-posted PRIV error"),
 			"warn n1: SXid 12028 of the NVSwitch at 0000:c1:00.0 logged since boot"},
-		{"host memory", logs("[ 9.1] EDAC MC0: 1 UE memory read error on CPU_SrcID#0_MC#0_Chan#1_DIMM#0"), "fail n1: uncorrected hardware error logged since boot"},
-		{"corrected host memory", logs("[ 9.1] EDAC MC0: 1 CE memory read error on CPU_SrcID#0_MC#0_Chan#1_DIMM#0"), "warn n1: hardware error logged since boot"},
+		{
+			"host memory",
+			logs("[ 9.1] EDAC MC0: 1 UE memory read error on CPU_SrcID#0_MC#0_Chan#1_DIMM#0"),
+			"fail n1: uncorrected hardware error logged since boot",
+		},
+		{
+			"corrected host memory",
+			logs("[ 9.1] EDAC MC0: 1 CE memory read error on CPU_SrcID#0_MC#0_Chan#1_DIMM#0"),
+			"warn n1: hardware error logged since boot",
+		},
 		{"a corrected cache error", logs("[ 9.1] {1}[Hardware Error]:     Uncorrected: false"), "warn n1: hardware error logged since boot"},
 		{"an uncorrected one", logs("[ 9.1] {1}[Hardware Error]:     Uncorrected: true"), "fail n1: uncorrected hardware error logged since boot"},
 		{"an earlier boot's", logs("[ 1.1] [Hardware Error]: event severity: fatal"), "warn n1: hardware error logged since boot"},

@@ -98,7 +98,15 @@ func TestThePCIeTreeOfARealH100Node(t *testing.T) {
 	}
 	newRun().read(m, "n1", results.Start).want(t, "")
 	m.check([]scenario{
-		{"a narrow GPU", func(m *machine) { m.train(m.nvidia.GPUs[4].Address, "current_link_width", "8") }, "fail n1 gpu4: PCIe link at x8, capable of x16"},
-		{"a slow NIC", func(m *machine) { m.train("0000:1a:00.0", "current_link_speed", "16GT/s") }, "fail n1 1a0: PCIe link at 16 GT/s, capable of 32"},
+		{
+			"a narrow GPU",
+			func(m *machine) { m.train(m.nvidia.GPUs[4].Address, "current_link_width", "8") },
+			"fail n1 gpu4: PCIe link at x8, capable of x16",
+		},
+		{
+			"a slow NIC",
+			func(m *machine) { m.train("0000:1a:00.0", "current_link_speed", "16GT/s") },
+			"fail n1 1a0: PCIe link at 16 GT/s, capable of 32",
+		},
 	})
 }

@@ -35,16 +35,32 @@ func TestCountersThatRiseDuringARun(t *testing.T) {
 		{"an NVLink", func(m *machine) { setLinks(m.gpu(1), 17, 1) }, "fail n1 gpu1: 1 NVLink lost during the run"},
 		{"many replays", func(m *machine) { m.gpu(1).PCIeReplays = number(400) }, "fail n1 gpu1: 360 PCIe replays during the run"},
 		{"one replay", func(m *machine) { m.gpu(1).PCIeReplays = number(41) }, "warn n1 gpu1: 1 PCIe replay during the run"},
-		{"corrected AER", func(m *machine) { m.edit(pci(gpu2), "aer_dev_correctable", "TOTAL_ERR_COR 53") }, "fail n1 gpu2: 50 corrected AER errors on PCIe link during the run"},
-		{"uncorrected AER", func(m *machine) { m.edit(pci(gpu2), "aer_dev_nonfatal", "TOTAL_ERR_NONFATAL 1") }, "fail n1 gpu2: 1 uncorrected AER error on PCIe link during the run"},
-		{"a reset", func(m *machine) { m.gpu(1).RecoveryAction = number(1) }, "fail n1 gpu1: the driver says it needs a reset (new since the run began)"},
+		{
+			"corrected AER",
+			func(m *machine) { m.edit(pci(gpu2), "aer_dev_correctable", "TOTAL_ERR_COR 53") },
+			"fail n1 gpu2: 50 corrected AER errors on PCIe link during the run",
+		},
+		{
+			"uncorrected AER",
+			func(m *machine) { m.edit(pci(gpu2), "aer_dev_nonfatal", "TOTAL_ERR_NONFATAL 1") },
+			"fail n1 gpu2: 1 uncorrected AER error on PCIe link during the run",
+		},
+		{
+			"a reset",
+			func(m *machine) { m.gpu(1).RecoveryAction = number(1) },
+			"fail n1 gpu1: the driver says it needs a reset (new since the run began)",
+		},
 		{"a GPU", func(m *machine) { m.nvidia.GPUs = m.nvidia.GPUs[1:] }, "fail n1 gpu0: on the PCI bus at"},
 		{"the driver", func(m *machine) { m.nvidia = inventory.DriverState{HungIn: "nvmlInit"} }, "fail n1: driver hung in nvmlInit"},
 		{"a flap", func(m *machine) { m.edit(port, "counters/link_downed", "2") }, "fail n1 mlx5_3: 1 link flap during the run"},
 		{"a retraining", func(m *machine) { m.edit(port, "counters/link_error_recovery", "1") }, "fail n1 mlx5_3: 1 link retraining during the run"},
 		{"symbol errors", func(m *machine) { m.edit(port, "counters/symbol_error", "4") }, "warn n1 mlx5_3: 4 symbol errors during the run"},
 		{"a port", func(m *machine) { setPorts(m, "1: DOWN", "2: Polling", "3") }, "fail n1 mlx5_3: went down during the run, and is DOWN (Polling)"},
-		{"host memory", func(m *machine) { m.edit("sys/devices/system/edac/mc/mc0", "ce_count", "3") }, "warn n1: 3 corrected memory errors during the run"},
+		{
+			"host memory",
+			func(m *machine) { m.edit("sys/devices/system/edac/mc/mc0", "ce_count", "3") },
+			"warn n1: 3 corrected memory errors during the run",
+		},
 		{"a NIC's firmware", logs("[ 9.1] mlx5_core 0000:34:00.0: poll_health:819:(pid 0): device's health compromised - reached miss count"),
 			"fail n1 mlx5_2: NIC fault logged during the run"},
 	})
@@ -217,7 +233,8 @@ func TestTheExpectedInventory(t *testing.T) {
 	check(`"gpu_model": "H10"`, strings.Repeat("fail n1 gpu;", 8))
 	check(`"rdma_ports": 8, "rdma_gbit_s": 800`, "fail n1: 0 RDMA ports up at 800 Gbit/s, expected 8")
 	check(`"rdma_ports": 10, "rdma_gbit_s": 400`, "")
-	check(`"driver": "570.1", "cores": 16, "memory_gb": 2200`, "fail n1: GPU driver 580.65.06; fail n1: 8 cores, expected 16; fail n1: 2163.7 GB of memory")
+	check(`"driver": "570.1", "cores": 16, "memory_gb": 2200`,
+		"fail n1: GPU driver 580.65.06; fail n1: 8 cores, expected 16; fail n1: 2163.7 GB of memory")
 
 	// A storage port does not count in place of a compute port that is down.
 	setPorts(m, "1: DOWN", "2: Polling", "3")
