@@ -95,15 +95,21 @@ func asPartOfSeries(run record.Run, earlier []record.Run) record.Run {
 	}
 	run.Override = &expected
 	if slices.ContainsFunc(earlier, func(other record.Run) bool { return isRetestOf(run, other) }) {
-		present := map[string]bool{}
-		for _, node := range run.Inventory() {
-			present[node.Host] = true
-		}
+		present := hostSet(run)
 		manifest := *run.Manifest
 		manifest.Required = slices.DeleteFunc(slices.Clone(manifest.Required), func(r record.Requirement) bool { return !present[r.Host] })
 		run.Manifest = &manifest
 	}
 	return run
+}
+
+// hostSet returns the hosts in a run's inventory.
+func hostSet(run record.Run) map[string]bool {
+	hosts := map[string]bool{}
+	for _, node := range run.Inventory() {
+		hosts[node.Host] = true
+	}
+	return hosts
 }
 
 // withStricter returns e with each baseline of other that e lacks, or for which e has a looser limit.

@@ -98,12 +98,9 @@ func RunToContinue(series []record.Run, findings []record.Finding) record.Run {
 		open = append(open, placesOf(f)...)
 	}
 	for _, retest := range slices.Backward(series[1:]) {
-		has := map[string]bool{}
-		for _, node := range retest.Inventory() {
-			has[node.Host] = true
-		}
-		lacksNode := slices.ContainsFunc(open, func(at record.Place) bool { return !has[at.Host] })
-		lacksPartner := len(has) == 1 && len(series[0].Inventory()) > 1
+		hosts := hostSet(retest)
+		lacksNode := slices.ContainsFunc(open, func(at record.Place) bool { return !hosts[at.Host] })
+		lacksPartner := len(hosts) == 1 && len(series[0].Inventory()) > 1
 		if !lacksNode && !lacksPartner {
 			return retest
 		}
