@@ -120,7 +120,10 @@ func (s *retestScope) addFaults(run Run, suite string) {
 		if finding.Kind == unmatchedKind || !stopsAPass(finding) && !run.suites.isPairs(suite) {
 			continue
 		}
-		places := slices.Concat(finding.At, finding.Affects)
+		places := finding.At
+		if stopsAPass(finding) {
+			places = placesOf(finding)
+		}
 		// Uplinks are judged against other leaves under the same load.
 		s.whole = s.whole || stopsAPass(finding) && len(places) == 0 || finding.Kind == KindUplinks
 		for _, at := range places {

@@ -18,7 +18,7 @@ type Finding struct {
 	Kind       string `json:"kind"`
 	// At lists what is blamed, and nothing else.
 	At []Place `json:"at"`
-	// Affects lists the places where the run is incomplete, without blaming them. If it is empty, the whole run is affected.
+	// Affects lists the places that a warning is about, without blaming them. If it and At are empty, the whole run is affected.
 	Affects []Place `json:"affects,omitempty"`
 	// Summary is one line with the part, its measurement and what was expected: "node2 mlx5_3: 96 Gbit/s receiving, peers 390".
 	Summary   string   `json:"summary"`

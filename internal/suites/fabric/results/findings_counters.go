@@ -154,6 +154,7 @@ func (f *linkAnalysis) withCounterFailures(findings []record.Finding) []record.F
 	summary := judge.Summary(places, "up to %s during the run, limit %d", human.Plural(int64(most), "symbol or CRC error"), maxErrorsPerRun)
 	warning := judge.Unplaced(record.Warn, "link-errors", summary,
 		"If the same ports are named in the next run, clean and reseat their cables.")
+	warning.Affects = places
 	warning.Evidence = judge.Map(withinLimit, func(p portErrors) string { return fmt.Sprintf("%v: %v", p.at, p.linkErrors) })
 	warning.Reproduce = f.withPartner(withinLimit[0].at.Host)
 	return append(findings, warning)

@@ -104,6 +104,7 @@ func (f *linkAnalysis) kernelWarnings() []record.Finding {
 	finding := judge.Unplaced(record.Warn, "kernel-log",
 		judge.Summary(places, "%s in the kernel log during a fabric test", loggedFaults(lines)),
 		"No result was affected. If it recurs on the same device, have that checked.")
+	finding.Affects = places
 	finding.Evidence = partition.Keys(lines, func(r *record.Record) string { return r.At.Host + ": " + r.Problem() })
 	finding.Reproduce = f.withPartner(places[0].Host)
 	return []record.Finding{finding}
@@ -149,9 +150,7 @@ func (f *linkAnalysis) setupFindings() (findings []record.Finding) {
 		places := partition.Keys(same, func(p setUpProblem) record.Place { return p.at })
 		finding := judge.Unplaced(record.Warn, kindSetUp, judge.Summary(places, "%s", commonPart(same[0])), same[0].remedy)
 		finding.Incomplete = slices.ContainsFunc(same, func(p setUpProblem) bool { return p.incomplete })
-		if finding.Incomplete {
-			finding.Affects = places
-		}
+		finding.Affects = places
 		finding.Evidence = partition.Keys(same, func(p setUpProblem) string { return fmt.Sprintf("%v: %s", p.at, p.text) })
 		finding.Reproduce = f.withPartner(places[0].Host)
 		findings = append(findings, finding)
@@ -188,6 +187,7 @@ func (f *linkAnalysis) reconnected() []record.Finding {
 	places := partition.Keys(nodeRecords, judge.PlaceOf)
 	finding := judge.Unplaced(record.Warn, "reconnected", judge.Summary(places, "could not be reached until the run was resumed"),
 		"If nobody repaired or restarted such a node, look in its logs for why it was down.")
+	finding.Affects = places
 	finding.Evidence = partition.Keys(nodeRecords, func(r *record.Record) string { return r.At.Host + ": " + r.Problem() })
 	finding.Reproduce = f.withPartner(places[0].Host)
 	return []record.Finding{finding}

@@ -122,3 +122,26 @@ func TestRailsOfOneModelAreComparedWithinANode(t *testing.T) {
 		}
 	}
 }
+
+func TestAWarningConcernsOnlyTheNodesThatItNames(t *testing.T) {
+	for _, c := range []struct {
+		name   string
+		status record.Status
+	}{
+		{record.KernelLog, record.OK},
+		{record.KernelLog, record.Skipped},
+		{record.Reconnected, record.Skipped},
+	} {
+		run := nodesWith(record.FactMTU, "4096", "4096")
+		run.Records = []record.Record{{Suite: record.Fabric, Case: c.name, At: record.Place{Host: "n1"}, Status: c.status, Reason: "why"}}
+		whole := judge.Judgement{Runs: []record.Run{run}, Findings: fabricFindings(run)}
+		if state := judgetest.Judge.Hosts(whole.Runs, whole.Findings)["n1"].State; state != judge.HostWarned {
+			t.Errorf("%v: the node is %v", c, state)
+		}
+		for host, want := range map[string]int{"n0": 0, "n1": 1} {
+			if ticket := judgetest.Judge.Cut(whole, []string{host}); len(ticket.Findings) != want {
+				t.Errorf("%v: the ticket of %s has %v", c, host, ticket.Findings)
+			}
+		}
+	}
+}
