@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 )
 
@@ -75,8 +76,8 @@ func (v HostVerdicts) mark(host string, state HostState, why string) {
 // Hosts returns a verdict for each host. If the runs did not pass, at least one host is not healthy.
 func (Judge) Hosts(runs []record.Run, findings []record.Finding) HostVerdicts {
 	v := HostVerdicts{}
-	for _, f := range findings {
-		for _, at := range slices.Concat(f.At, f.Affects) {
+	for _, f := range partition.Filter(findings, stopsAPass) {
+		for _, at := range placesOf(f) {
 			v.mark(at.Host, stateFrom(f), f.Summary)
 		}
 	}
@@ -84,6 +85,14 @@ func (Judge) Hosts(runs []record.Run, findings []record.Finding) HostVerdicts {
 		v.markRecords(run)
 		for _, node := range run.Inventory() {
 			v.mark(node.Host, HostUntested, "nothing was measured on it")
+		}
+	}
+	// A warned host counts as healthy, so a warning leaves an untested host as it is.
+	for _, f := range findings {
+		for _, at := range placesOf(f) {
+			if v[at.Host].State == HostPassed {
+				v.mark(at.Host, HostWarned, f.Summary)
+			}
 		}
 	}
 	// A finding with no place applies to every host. The exception is a failure while some part has failed too: that part explains it.
@@ -103,7 +112,7 @@ func (Judge) Hosts(runs []record.Run, findings []record.Finding) HostVerdicts {
 
 func blamesAPart(f record.Finding) bool { return f.Level == record.Fail && len(f.At) > 0 }
 
-// stateFrom returns the state that a finding gives the hosts that it names.
+// stateFrom returns the state that a failure or an incomplete finding gives the hosts that it names.
 func stateFrom(f record.Finding) HostState {
 	_, alone := Culprit(f)
 	switch {
@@ -111,10 +120,8 @@ func stateFrom(f record.Finding) HostState {
 		return HostFailed
 	case f.Level == record.Fail:
 		return HostSuspect
-	case f.Incomplete:
-		return HostIncomplete
 	}
-	return HostWarned
+	return HostIncomplete
 }
 
 // markRecords marks the hosts of each record by the record's status.

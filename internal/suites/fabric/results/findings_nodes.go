@@ -150,7 +150,13 @@ func (f *linkAnalysis) setupFindings() (findings []record.Finding) {
 		places := partition.Keys(same, func(p setUpProblem) record.Place { return p.at })
 		finding := judge.Unplaced(record.Warn, kindSetUp, judge.Summary(places, "%s", commonPart(same[0])), same[0].remedy)
 		finding.Incomplete = slices.ContainsFunc(same, func(p setUpProblem) bool { return p.incomplete })
-		finding.Affects = places
+		// A warning on every node sets none apart. Naming them all would hide the nodes that other warnings name.
+		hosts := partition.Keys(places, judge.HostOf)
+		if !finding.Incomplete && len(hosts) > 1 && len(hosts) == len(f.manifest.Inventory) {
+			finding.Summary = "every node: " + commonPart(same[0])
+		} else {
+			finding.Affects = places
+		}
 		finding.Evidence = partition.Keys(same, func(p setUpProblem) string { return fmt.Sprintf("%v: %s", p.at, p.text) })
 		finding.Reproduce = f.withPartner(places[0].Host)
 		findings = append(findings, finding)

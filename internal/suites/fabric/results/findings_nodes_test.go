@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"ridgeline/internal/judge"
 	"ridgeline/internal/judge/judgetest"
@@ -124,24 +125,53 @@ func TestRailsOfOneModelAreComparedWithinANode(t *testing.T) {
 }
 
 func TestAWarningConcernsOnlyTheNodesThatItNames(t *testing.T) {
-	for _, c := range []struct {
-		name   string
-		status record.Status
+	noteOn := func(host, name string, status record.Status) record.Record {
+		return record.Record{Suite: record.Fabric, Case: name, At: record.Place{Host: host}, Status: status, Reason: "why"}
+	}
+	measured := []record.Record{
+		{Suite: "other", At: record.Place{Host: "n0"}, Status: record.OK},
+		{Suite: "other", At: record.Place{Host: "n1"}, Status: record.OK},
+	}
+	noLog := noteOn("n1", record.KernelLog, record.Skipped)
+	for name, c := range map[string]struct {
+		records []record.Record
+		// want has each node's state, and how many findings its ticket has.
+		want string
 	}{
-		{record.KernelLog, record.OK},
-		{record.KernelLog, record.Skipped},
-		{record.Reconnected, record.Skipped},
+		"a logged fault":       {append(measured, noteOn("n1", record.KernelLog, record.OK)), "passed 0, warned 1"},
+		"a node came back":     {append(measured, noteOn("n1", record.Reconnected, record.Skipped)), "passed 0, warned 1"},
+		"no kernel log":        {append(measured, noLog), "passed 0, warned 1"},
+		"none on any node":     {append(measured, noLog, noteOn("n0", record.KernelLog, record.Skipped)), "passed 1, passed 1"},
+		"nothing was measured": {[]record.Record{noLog}, "untested 0, untested 1"},
 	} {
 		run := nodesWith(record.FactMTU, "4096", "4096")
-		run.Records = []record.Record{{Suite: record.Fabric, Case: c.name, At: record.Place{Host: "n1"}, Status: c.status, Reason: "why"}}
+		run.Manifest.Finished = time.Now()
+		run.Records = c.records
 		whole := judge.Judgement{Runs: []record.Run{run}, Findings: fabricFindings(run)}
-		if state := judgetest.Judge.Hosts(whole.Runs, whole.Findings)["n1"].State; state != judge.HostWarned {
-			t.Errorf("%v: the node is %v", c, state)
+		states := judgetest.Judge.Hosts(whole.Runs, whole.Findings)
+		var got []string
+		for _, host := range []string{"n0", "n1"} {
+			ticket := judgetest.Judge.Cut(whole, []string{host})
+			got = append(got, fmt.Sprintf("%v %d", states[host].State, len(ticket.Findings)))
 		}
-		for host, want := range map[string]int{"n0": 0, "n1": 1} {
-			if ticket := judgetest.Judge.Cut(whole, []string{host}); len(ticket.Findings) != want {
-				t.Errorf("%v: the ticket of %s has %v", c, host, ticket.Findings)
-			}
+		if strings.Join(got, ", ") != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestAWarningAddsNoNodeToARetest(t *testing.T) {
+	run := nodesWith(record.FactMTU, "4096", "4096", "4096")
+	run.Manifest.Finished = time.Now()
+	run.Records = []record.Record{
+		{Suite: record.Fabric, Case: record.Unreachable, At: record.Place{Host: "n0"}, Status: record.Error, Reason: "down"},
+		{Suite: record.Fabric, Case: record.KernelLog, At: record.Place{Host: "n1"}, Status: record.Skipped, Reason: "hidden"},
+	}
+	failures, err := judgetest.Judge.FailuresOf(run, []string{record.Fabric})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if hosts := failures.Hosts(record.Fabric); !hosts["n0"] || hosts["n1"] {
+		t.Errorf("the retest has %v", hosts)
 	}
 }

@@ -189,8 +189,13 @@ func TestCountersOfDamageFailAPortAndThoseOfCongestionDoNot(t *testing.T) {
 				run.Records[i].Details = map[string]string{record.DetailPeerCounters: counters}
 			}
 		}
-		if got := summarize(judgetest.Judge.Findings(run)); got != want {
+		findings := judgetest.Judge.Findings(run)
+		if got := summarize(findings); got != want {
 			t.Errorf("%s: %q, want %q", counters, got, want)
+		}
+		state := judgetest.Judge.Hosts([]record.Run{run}, findings)["n2"].State
+		if (state == judge.HostPassed) != (want == "") {
+			t.Errorf("%s: the node is %v", counters, state)
 		}
 	}
 }
