@@ -79,7 +79,7 @@ tests() {
   test_one_gpu_per_task
   # The unaligned grouped products need mma.sync.
   CGO_ENABLED=0 RIDGELINE_REQUIRE_GPU=1 RIDGELINE_EMULATOR_HOPPER=1 RIDGELINE_EMULATOR_SMS=8 testbed/emulator.sh \
-    go test -short -run 'GPUEveryWGMMAPlan|GPULayer(Replays|Folds)|GPUGroupedSmall/tuned/^aligned' ./internal/backend/cuda
+    go test -short -run 'GPUEvery(WGMMA|Transposed)Plan|GPULayer(Replays|Folds)|GPUGroupedSmall/tuned/^aligned' ./internal/backend/cuda
 }
 
 # test_one_gpu_per_task gives each of two tasks one GPU, as srun --gpus-per-task=1 does.

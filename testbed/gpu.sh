@@ -44,6 +44,7 @@ run() {
     step "memory checker, portable GEMM" compute-sanitizer --error-exitcode 1 "$from/cuda.test" -test.run GPUPortableGEMMOn//150
     step "memory checker, grouped products" compute-sanitizer --error-exitcode 1 "$from/cuda.test" -test.run 'GPU(GroupedSmall|CublasCasts)'
     step "memory checker, Hopper's GEMM" compute-sanitizer --error-exitcode 1 "$from/cuda.test" -test.short -test.run 'GPU(EveryWGMMAPlan|FewRows)'
+    step "memory checker, short groups" compute-sanitizer --error-exitcode 1 "$from/cuda.test" -test.run GPUEveryTransposedPlan
     step "memory checker, the grouped suite" compute-sanitizer --error-exitcode 1 "$from/groupedgemm.test" -test.run GPUSmall
     step "memory checker, a whole layer" compute-sanitizer --error-exitcode 1 "$from/cuda.test" -test.run GPULayer
     step "memory checker, dispatch and combine" \

@@ -64,7 +64,6 @@ type densePlan struct {
 
 // arguments returns the plan as the kernel takes it.
 func (p wgmmaPlan) arguments(occupancy clusterOccupancy) *densePlan {
-	const warpRows = 16
 	a := operandPlan{rows: int32(p.size().rows), tileRows: int32(p.tile.rows), stageRows: int32(p.aRows())}
 	b := operandPlan{rows: int32(p.size().columns), tileRows: int32(p.tile.columns), stageRows: int32(p.tile.columns)}
 	return &densePlan{

@@ -106,23 +106,6 @@ func TestOnlyAVeryDeepFP8ProductGivesUpPackedSums(t *testing.T) {
 	}
 }
 
-func TestOnlyShortGroupsAreTransposed(t *testing.T) {
-	for _, c := range []struct{ groups, rows, n, width int64 }{
-		{256, 8, 2048, 64},
-		{64, 40, 2048, 128},
-		{64, 300, 2048, 256},
-		{8, 2048, 2048, 0},
-		// These have too few tiles to fill the GPU, unless each group is cut.
-		{8, 200, 1024, 160},
-		{17, 89, 360, 96},
-		{8, 100, 512, 64},
-	} {
-		if got := h200.transposedWidth(device.Grouped{M: c.groups * c.rows, N: c.n, K: 1024, G: c.groups}); got != c.width {
-			t.Errorf("%+v: got %d", c, got)
-		}
-	}
-}
-
 func TestLongGroupsGetTilesThatFitTheirWidth(t *testing.T) {
 	for n, want := range map[int64]int64{8: 128, 312: 160, 568: 192, 1408: 240, 2048: 256, 7168: 256} {
 		if got := forwardWidth(n); got != want {

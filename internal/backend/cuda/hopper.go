@@ -14,6 +14,7 @@ const (
 	tileRows      = 128
 	tileColumns   = 256
 	warpgroupRows = 64
+	warpRows      = 16
 	tileWidthStep = 16
 	// kTileBytes is the depth of a k-tile, and tileDepth the same in bf16 elements.
 	kTileBytes      = 128

@@ -99,7 +99,7 @@ DEVICE void store_transposed_box(Consumer& consumer, int box, Values values, Sto
   fence_async_proxy();
   sync_warps(barrier, kWarpgroupWarps);
   if (leader) {
-    store(consumer.warpgroup() * kConsumerRows, buffer);
+    store(consumer.first_row(), buffer);
   }
 }
 

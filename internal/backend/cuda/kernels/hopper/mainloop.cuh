@@ -39,6 +39,8 @@ struct PipelineLayout {
   int sharing_blocks, first_sharing_block;
   // unrelated_blocks has a bit for each block of the group that shares neither operand with this one.
   uint32_t unrelated_blocks = 0;
+  // second_warpgroup_row is where the second warpgroup's rows start. Under 64, both compute the rows in between.
+  int second_warpgroup_row = kConsumerRows;
 
   // related_blocks counts the blocks that read what this one loads, itself included.
   DEVICE int related_blocks() const { return sharing_blocks - __popc(unrelated_blocks); }
@@ -135,7 +137,8 @@ struct Consumer {
   int box_buffer = 0;
 
   DEVICE int warpgroup() const { return warp / kWarpgroupWarps; }
-  DEVICE const void* a(int stage) const { return shared.stage(layout, stage).a[warpgroup() * kConsumerRows]; }
+  DEVICE int first_row() const { return warpgroup() * layout.second_warpgroup_row; }
+  DEVICE const void* a(int stage) const { return shared.stage(layout, stage).a[first_row()]; }
   DEVICE const void* b(int stage) const { return shared.stage(layout, stage).b; }
   DEVICE void wait_full() { shared.full[state.stage].wait(state.parity, watchdog); }
 
@@ -269,10 +272,15 @@ DEVICE void init_pipeline(SharedStorage& shared, const PipelineLayout& layout, i
   fence_barrier_init();
 }
 
-// run_gemms runs the GEMMs in order, through one pipeline. It needs kBlockThreads threads, and sizeof(SharedStorage)
-// bytes of dynamic shared memory.
+// A BlockWarp is a warp of a block whose barriers are ready.
+struct BlockWarp {
+  SharedStorage& shared;
+  int warp;
+};
+
+// start_block prepares the barriers and the tensor maps. It reads none of the layout's sizes.
 template <typename... Gemms>
-DEVICE void run_gemms(PipelineLayout layout, Watchdog watchdog, Gemms... gemms) {
+DEVICE BlockWarp start_block(const PipelineLayout& layout, const Gemms&... gemms) {
   // The shuffle tells the compiler that the value is warp-uniform.
   const int warp = __shfl_sync(kFullWarpMask, threadIdx.x / kWarpSize, 0);
   SharedStorage& shared = hoisted_shared_storage();
@@ -283,7 +291,14 @@ DEVICE void run_gemms(PipelineLayout layout, Watchdog watchdog, Gemms... gemms) 
   }
   cluster_sync();
   wait_for_previous_kernel();
+  return {shared, warp};
+}
 
+// run_warp is a producer's or a consumer's whole work, after start_block.
+template <typename... Gemms>
+DEVICE void run_warp(BlockWarp started, const PipelineLayout& layout, Watchdog watchdog, Gemms&... gemms) {
+  SharedStorage& shared = started.shared;
+  const int warp = started.warp;
   if (warp >= kConsumerWarps) {
     release_registers<40>();
     if (warp >= kConsumerWarps + layout.producer_warps) {
@@ -310,4 +325,11 @@ DEVICE void run_gemms(PipelineLayout layout, Watchdog watchdog, Gemms... gemms) 
       tma_store_wait<0>();
     }
   }
+}
+
+// run_gemms runs the GEMMs in order, through one pipeline. It needs kBlockThreads threads, and sizeof(SharedStorage)
+// bytes of dynamic shared memory.
+template <typename... Gemms>
+DEVICE void run_gemms(PipelineLayout layout, Watchdog watchdog, Gemms... gemms) {
+  run_warp(start_block(layout, gemms...), layout, watchdog, gemms...);
 }
