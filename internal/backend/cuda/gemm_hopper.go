@@ -92,7 +92,36 @@ func (b *builder) launchWGMMA(p device.GEMM, plan wgmmaPlan, occupancy clusterOc
 		scaleB = addressOf(p.ScaleB)
 	}
 	file, name := wgmmaKernelName(p.DType)
-	b.launch(file, name, denseGrid(plan.clusters(occupancy), plan.clusterBlocks()),
-		unsafe.Pointer(arguments), p.C, scaleA, scaleB, b.stallFlag(),
+	g := denseGrid(plan.clusters(occupancy), plan.clusterBlocks())
+	g.blocksY = plan.clustersPerTile()
+	output := addressOf(p.C)
+	if plan.joined {
+		output = b.scratch(device.F32, plan.partialProductSums()).address
+	}
+	b.launch(file, name, g, unsafe.Pointer(arguments), output, scaleA, scaleB, b.stallFlag(),
 		mapC, b.edgeMaps(first, first.rows, arguments.a.boxRows()), b.edgeMaps(second, second.rows, arguments.b.boxRows()))
+	if plan.joined {
+		b.launchJoin(p.C, output, plan)
+	}
+}
+
+// The size of a fragment, as in kernels/hopper/partial_products.cuh.
+const (
+	fragmentRows    = 16
+	fragmentColumns = 8
+)
+
+// partialProductSums counts the sums that a joined plan writes to scratch.
+func (p wgmmaPlan) partialProductSums() int64 {
+	return p.splits * roundUp(p.size().rows, fragmentRows) * roundUp(p.size().columns, fragmentColumns)
+}
+
+// launchJoin adds the launch that adds up a joined plan's partial products into c.
+func (b *builder) launchJoin(c device.Buffer, partials uintptr, plan wgmmaPlan) {
+	size := plan.size()
+	g := gridFor(ceilDiv(size.columns, fragmentColumns) * warpSize)
+	g.blocksY = ceilDiv(size.rows, fragmentRows)
+	// As a cluster launch, it starts up while the GEMM ends.
+	g.clusterBlocks = 1
+	b.launch("gemm_join_sm90a", fmt.Sprint("gemm_join_", c.DType()), g, c, partials, size.rows, size.columns, plan.splits, flag(plan.transposed))
 }

@@ -71,6 +71,12 @@ const (
 	partialElementTime = 0.153
 	firstSplitTime     = 253
 	splitTime          = 59.2
+	// A joined plan has a time for its second kernel, and more if the caches are cold.
+	// It also has one for each element of a tile, and one for each sum in its scratch.
+	joinTime        = 4000
+	coldJoinTime    = 1200
+	joinElementTime = 0.043
+	joinSumTime     = 0.0017
 	// fillTime is for each row of the first stage, and groupTime for starting blocks that share loads.
 	fillTime  = 2.56
 	groupTime = 204
@@ -182,6 +188,12 @@ func (gpu properties) epilogueTimes(p wgmmaPlan, occupancy clusterOccupancy) (ea
 	elements := float64(min(p.tile.rows, p.size().rows) * min(p.tile.columns, p.size().columns))
 	storing := storeTime * elements * float64(p.dtype.OutputType().Size()) / 2
 	switch p.epilogue(occupancy) {
+	case partialProducts:
+		each = joinTime + joinElementTime*elements + joinSumTime*float64(p.partialProductSums())
+		if gpu.startsInDRAM(p.gemmShape) {
+			each += coldJoinTime
+		}
+		return each, 0
 	case partialSums:
 		each = partialTileTime + partialElementTime*elements
 		if p.splits > 1 {
@@ -222,7 +234,7 @@ func (gpu properties) estimateWGMMA(p wgmmaPlan, occupancy clusterOccupancy) flo
 	waves := p.waves(occupancy)
 	lastTiles := p.clusterTiles() - (waves-1)*occupancy[p.clusterBlocks()]
 	lastShare := float64(lastTiles) / float64(p.clusterTiles())
-	idleShare := 1 - float64(lastTiles*p.clusterBlocks())/float64(gpu.sms)
+	idleShare := 1 - float64(lastTiles*p.group.blocks()*p.splits)/float64(gpu.sms)
 
 	multiplying := float64(ceilDiv(p.kTiles(), p.splits)) * gpu.kTileTime(p)
 	eachEpilogue, lastEpilogue := gpu.epilogueTimes(p, occupancy)

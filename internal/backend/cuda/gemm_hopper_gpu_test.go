@@ -107,6 +107,7 @@ func TestGPUEveryWGMMAPlan(t *testing.T) {
 	}
 	for _, dtype := range wgmmaTypes {
 		occupancy := must(d.wgmmaOccupancy(dtype))
+		wholeGPU := occupancy
 		// With few clusters, each persistent block computes many tiles.
 		occupancy[1] = 3
 		occupancy[2] = 2
@@ -118,7 +119,7 @@ func TestGPUEveryWGMMAPlan(t *testing.T) {
 				p := newExactProduct(t, d, s)
 				random := rand.New(rand.NewPCG(uint64(s.k), uint64(dtype.Size())))
 				failures := 0
-				for _, plan := range wgmmaPlans(s, occupancy) {
+				for _, plan := range wgmmaPlans(s, wholeGPU) {
 					stride := wholeStride
 					if plan.splits > 1 {
 						stride = splitStride

@@ -10,7 +10,8 @@ import (
 
 // This file lists the ways to run a GEMM on Hopper's tensor cores (wgmma), and picks the one that gemm_hopper_cost.go expects to be
 // fastest. A block computes one tile of C at a time. The blocks of a thread block cluster may share the loads of the operands, or split
-// K between them. A k-tile is the part of A and B that a block loads in one step along K, and a stage holds one.
+// K between them. Several clusters may split K too.
+// A k-tile is the part of A and B that a block loads in one step along K, and a stage holds one.
 
 // A blockGroup is the blocks of a cluster that share loads, as a rectangle of neighbouring tiles.
 // Blocks that are side by side share the first operand, and those one above the other share the second.
@@ -31,6 +32,7 @@ const (
 	overlapped epilogue = iota
 	inTurn
 	partialSums
+	partialProducts
 )
 
 // Tall tiles have twice the standard rows, and these widths. They mirror kernels/hopper/dense_gemm.cuh.
@@ -49,6 +51,9 @@ const maxPackedDepth = 1 << 17
 // maxClusterBlocks is the largest cluster that every Hopper GPU can run.
 const maxClusterBlocks = 8
 
+// maxJoinedSplits is the most clusters that divide a tile's depth.
+const maxJoinedSplits = 24
+
 // clusterOccupancy is how many clusters of a wgmma kernel run at once, indexed by the blocks in each.
 type clusterOccupancy [maxClusterBlocks + 1]int64
 
@@ -60,7 +65,9 @@ type wgmmaPlan struct {
 	tile       tile
 	group      blockGroup
 	// splits is the number of blocks that divide a tile's depth.
-	splits  int64
+	splits int64
+	// joined puts each split in a cluster of its own. A second kernel adds up their products.
+	joined  bool
 	padding padding
 }
 
@@ -74,7 +81,15 @@ func (p wgmmaPlan) size() tile {
 	return tile{rows: p.m, columns: p.n}
 }
 
-func (p wgmmaPlan) clusterBlocks() int64 { return p.group.blocks() * p.splits }
+// clustersPerTile returns how many clusters work on each cluster tile.
+func (p wgmmaPlan) clustersPerTile() int64 {
+	if p.joined {
+		return p.splits
+	}
+	return 1
+}
+
+func (p wgmmaPlan) clusterBlocks() int64 { return p.group.blocks() * p.splits / p.clustersPerTile() }
 
 // clusterTile returns the part of the product that a cluster computes at a time.
 func (p wgmmaPlan) clusterTile() tile {
@@ -100,7 +115,7 @@ func (p wgmmaPlan) aRows() int64 {
 
 func (p wgmmaPlan) stageRows() int64 { return p.aRows() + p.tile.columns }
 
-// needsPartialSums reports whether only that epilogue can store the tiles. With any other, the blocks are persistent.
+// needsPartialSums reports whether the tiles must be stored as partial sums or products. Otherwise the blocks are persistent.
 func (p wgmmaPlan) needsPartialSums() bool {
 	if p.splits > 1 || p.tile.columns < storeBoxColumns {
 		return true
@@ -114,6 +129,8 @@ func (p wgmmaPlan) needsPartialSums() bool {
 func (p wgmmaPlan) epilogue(occupancy clusterOccupancy) epilogue {
 	canOverlap := p.dtype.Size() == 2 && !p.tall()
 	switch {
+	case p.joined:
+		return partialProducts
 	case p.needsPartialSums():
 		return partialSums
 	case canOverlap && p.waves(occupancy) > 1:
@@ -124,10 +141,10 @@ func (p wgmmaPlan) epilogue(occupancy clusterOccupancy) epilogue {
 
 // waves returns how many rounds it takes to compute every tile, with as many clusters as run at once.
 func (p wgmmaPlan) waves(occupancy clusterOccupancy) int64 {
-	return ceilDiv(p.clusterTiles(), occupancy[p.clusterBlocks()])
+	return ceilDiv(p.clusterTiles()*p.clustersPerTile(), occupancy[p.clusterBlocks()])
 }
 
-// clusters returns how many clusters are launched.
+// clusters returns how many clusters are launched, or how many for each split if the plan is joined.
 func (p wgmmaPlan) clusters(occupancy clusterOccupancy) int64 {
 	if p.needsPartialSums() {
 		return p.clusterTiles()
@@ -152,6 +169,9 @@ func (p wgmmaPlan) variant() string {
 	}
 	if p.splits > 1 {
 		name += fmt.Sprintf("-split%d", p.splits)
+	}
+	if p.joined {
+		name += "-joined"
 	}
 	if p.padding != padNeither {
 		name += "-padded"
@@ -188,17 +208,29 @@ func (p wgmmaPlan) canRun(occupancy clusterOccupancy) bool {
 	return occupancy[p.clusterBlocks()] > 0
 }
 
+// withSplits returns the plan with its depth whole, and with each way to split it.
+func (p wgmmaPlan) withSplits(occupancy clusterOccupancy) []wgmmaPlan {
+	var plans []wgmmaPlan
+	for p.splits = 1; p.splits <= min(maxClusterBlocks/p.group.blocks(), p.kTiles()); p.splits++ {
+		plans = append(plans, p)
+	}
+	// A joined plan takes one wave, which bounds its scratch.
+	p.joined = true
+	for p.splits = 2; p.splits <= min(occupancy[p.group.blocks()]/p.clusterTiles(), maxJoinedSplits, p.kTiles()); p.splits++ {
+		plans = append(plans, p)
+	}
+	return plans
+}
+
 // wgmmaPlans returns every plan that can run a shape.
 func wgmmaPlans(s gemmShape, occupancy clusterOccupancy) []wgmmaPlan {
 	var plans []wgmmaPlan
 	for t := range wgmmaTiles {
 		for _, group := range blockGroups {
-			for splits := int64(1); splits <= min(maxClusterBlocks/group.blocks(), s.kTiles()); splits++ {
-				for _, padding := range s.paddings() {
-					p := wgmmaPlan{gemmShape: s, tile: t, group: group, splits: splits, padding: padding}
-					plans = append(plans, p)
-					p.transposed = true
-					plans = append(plans, p)
+			for _, padding := range s.paddings() {
+				for _, transposed := range []bool{false, true} {
+					p := wgmmaPlan{gemmShape: s, transposed: transposed, tile: t, group: group, padding: padding}
+					plans = append(plans, p.withSplits(occupancy)...)
 				}
 			}
 		}

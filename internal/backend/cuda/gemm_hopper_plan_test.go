@@ -36,7 +36,7 @@ func TestADivisorDividesExactly(t *testing.T) {
 }
 
 func TestTheChosenWGMMAPlanSuitsItsShape(t *testing.T) {
-	busyBlocks := func(p wgmmaPlan) int64 { return p.clusters(h200Occupancy) * p.clusterBlocks() }
+	busyBlocks := func(p wgmmaPlan) int64 { return p.clusters(h200Occupancy) * p.clustersPerTile() * p.clusterBlocks() }
 	area := func(p wgmmaPlan) int64 { return p.tile.rows * p.tile.columns }
 	for _, c := range []struct {
 		name    string
@@ -46,6 +46,9 @@ func TestTheChosenWGMMAPlanSuitsItsShape(t *testing.T) {
 		{"a large product gets large tiles", 8192, 8192, 8192, func(p wgmmaPlan) bool { return area(p) >= 128*192 && p.splits == 1 }},
 		{"a small one gets small tiles", 512, 512, 512, func(p wgmmaPlan) bool { return busyBlocks(p) >= 32 }},
 		{"few deep tiles are split", 128, 256, 16384, func(p wgmmaPlan) bool { return p.splits >= 4 }},
+		{"deep tiles are split further than a cluster allows", 408, 376, 15360, func(p wgmmaPlan) bool {
+			return p.joined && p.group.blocks()*p.splits > maxClusterBlocks
+		}},
 		{"one token keeps most SMs loading", 1, 8192, 8192, func(p wgmmaPlan) bool { return busyBlocks(p) >= 80 }},
 		{"a little over a wave takes no second wave of large tiles", 2048, 2304, 4096, func(p wgmmaPlan) bool {
 			return p.waves(h200Occupancy)*area(p) <= 128*320
@@ -58,6 +61,22 @@ func TestTheChosenWGMMAPlanSuitsItsShape(t *testing.T) {
 		if !c.holds(p) {
 			t.Errorf("%s, but got %+v", c.name, p)
 		}
+	}
+}
+
+func TestAJoinedPlanNeedsLittleScratch(t *testing.T) {
+	limit := h200.sms * tileRows * tileColumns
+	joined := 0
+	for _, sides := range [][3]int64{{1, 1, 1 << 20}, {408, 376, 15360}, {1000, 2000, 1 << 20}, {8192, 8192, 8192}} {
+		for _, p := range wgmmaPlans(gemmShape{dtype: device.BF16, m: sides[0], n: sides[1], k: sides[2]}, h200Occupancy) {
+			joined += flag(p.joined)
+			if p.joined && p.partialProductSums() > limit {
+				t.Fatalf("%+v has %d sums, more than a tile for each SM", p, p.partialProductSums())
+			}
+		}
+	}
+	if joined == 0 {
+		t.Error("no plan is joined")
 	}
 }
 

@@ -67,17 +67,18 @@ func maxTransposedSplits(k int64) int64 {
 func (gpu properties) transposedWidth(p device.Grouped) int64 {
 	const (
 		minWidth = 64
-		// From longDepth on, splitting a tile's depth in two is faster than cutting its rows in two.
-		longDepth = 6144
+		// From longDepth on, splitting a tile's depth is faster than cutting it to under minDeepWidth rows.
+		longDepth    = 4096
+		minDeepWidth = 128
 	)
 	// Three times the mean holds most groups whole. A rare longer one must not take the others' stages.
 	width := min(max(roundUp(3*ceilDiv(p.M, p.G), sharedRowsStep), minWidth), tileColumns)
-	clusters := gpu.residentClusters()
+	narrowest := int64(minWidth)
 	if p.K >= longDepth {
-		clusters /= 2
+		narrowest = minDeepWidth
 	}
 	// Where SMs would be idle, narrower tiles cut the groups in parts.
-	for width > minWidth && likelyPairs(p, width-sharedRowsStep) <= float64(clusters) {
+	for width > narrowest && likelyPairs(p, width-sharedRowsStep) <= float64(gpu.residentClusters()) {
 		width -= sharedRowsStep
 	}
 	return width

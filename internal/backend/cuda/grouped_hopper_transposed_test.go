@@ -34,7 +34,7 @@ func TestATransposedPlanSuitsItsShape(t *testing.T) {
 		// These have too few tiles to fill the GPU, unless each group is cut or its depth is split.
 		"cut in two":     {groupsOf(8, 200, 1024, 1024), transposedPlan{128, 160, 1}},
 		"cut to minimum": {groupsOf(8, 100, 512, 1024), transposedPlan{128, 64, 1}},
-		"split, not cut": {groupsOf(9, 101, 584, 11288), transposedPlan{104, 192, 4}},
+		"split, not cut": {groupsOf(9, 101, 584, 11288), transposedPlan{104, 128, 4}},
 	} {
 		if got := h200.planTransposed(c.shape); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)

@@ -6,6 +6,7 @@
 #include "dense_plan.cuh"
 #include "edge_maps.cuh"
 #include "fp8_accumulation.cuh"
+#include "partial_products.cuh"
 #include "split_k.cuh"
 
 // A tall tile is two of kTileRows, one above the other. It loads the least for each product, but leaves no registers
@@ -46,6 +47,7 @@ struct DenseGemm {
   const TensorMap& c;
   const EdgeMaps &a, &b;
   const DensePlan& plan;
+  // output is C, or the scratch of kPartialProducts.
   Output* output;
   // scale_a and scale_b multiply an FP8 product.
   const float *scale_a, *scale_b;
@@ -54,7 +56,7 @@ struct DenseGemm {
   DEVICE void prefetch_tensor_maps() const {
     b.prefetch();
     a.prefetch();
-    if (Type != kTF32 && plan.epilogue != kPartialSums) {
+    if (Type != kTF32 && !plan.has_one_tile()) {
       c.prefetch();
     }
   }
@@ -158,7 +160,7 @@ struct DenseGemm {
     }
   }
 
-  DEVICE void consume_partial_sums(Consumer& consumer, float scale) {
+  DEVICE void consume_one_tile(Consumer& consumer, float scale) {
     Tile tile;
     next(tile);
     const bool transposed = plan.transposed;
@@ -166,8 +168,16 @@ struct DenseGemm {
     with_width(width(tile), [&](auto columns) {
       AccumulatorsOf<decltype(columns)::value> acc;
       multiply(consumer, acc, tile.k_tiles, scale);
-      partial.write(consumer, acc);
+      if (plan.epilogue == kPartialSums) {
+        partial.write(consumer, acc);
+      } else {
+        const PartialProducts products{reinterpret_cast<float4*>(output), plan.a.rows, plan.b.rows};
+        products.write(plan.split(), tile.row + consumer.warp * kFragmentRows, tile.column, acc.at);
+      }
     });
+    if (plan.epilogue == kPartialProducts) {
+      return;
+    }
     // A later tile of a group may lie wholly outside the output.
     const int rows = max(min(plan.a.tile_rows, plan.a.rows - tile.row), 0);
     const int columns = max(min(width(tile), plan.b.rows - tile.column), 0);
@@ -224,8 +234,8 @@ struct DenseGemm {
     if (Type == kE4M3 && plan.b.tile_rows <= kMaxSeparateColumns) {
       start_turns(consumer);
     }
-    if (plan.epilogue == kPartialSums) {
-      consume_partial_sums(consumer, scale);
+    if (plan.has_one_tile()) {
+      consume_one_tile(consumer, scale);
       return;
     }
     if constexpr (Type != kE4M3) {

@@ -56,6 +56,8 @@ enum Epilogue {
   kInTurn,
   // kPartialSums is split_k.cuh. Each block computes one tile.
   kPartialSums,
+  // kPartialProducts is partial_products.cuh. Each block computes one tile, and the grid has a row for each split.
+  kPartialProducts,
 };
 
 struct DensePlan {
@@ -69,14 +71,17 @@ struct DensePlan {
   int stages, consumer_warps;
   Epilogue epilogue;
 
-  // A group is the blocks that share operands. A cluster has one group for each split.
+  // A group is the blocks that share operands. The splits are a cluster's groups, or else the grid's rows.
   DEVICE int group_log2() const { return a.slices_log2 + b.slices_log2; }
-  DEVICE int split() const { return cluster_block_rank() >> group_log2(); }
+  DEVICE int group_in_cluster() const { return cluster_block_rank() >> group_log2(); }
+  DEVICE int split() const { return group_in_cluster() + blockIdx.y; }
+
+  DEVICE bool has_one_tile() const { return epilogue >= kPartialSums; }
 
   DEVICE PipelineLayout layout() const {
     constexpr int kProducerWarps = 2;
     const int group_blocks = 1 << group_log2();
-    const int first_block = split() << group_log2();
+    const int first_block = group_in_cluster() << group_log2();
     const uint32_t related = (a.sharers() | b.sharers()) >> first_block;
     const uint32_t unrelated = ((1 << group_blocks) - 1) & ~related;
     return {stages, a.stage_rows, b.stage_rows, consumer_warps, kProducerWarps, group_blocks, first_block, unrelated};
