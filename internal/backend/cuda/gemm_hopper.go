@@ -121,7 +121,7 @@ func (b *builder) launchJoin(c device.Buffer, partials uintptr, plan wgmmaPlan) 
 	size := plan.size()
 	g := gridFor(ceilDiv(size.columns, fragmentColumns) * warpSize)
 	g.blocksY = ceilDiv(size.rows, fragmentRows)
-	// As a cluster launch, it starts up while the GEMM ends.
+	// A driver.ClusterLaunch is a programmatic dependent launch, so this kernel starts up while the GEMM ends.
 	g.clusterBlocks = 1
 	b.launch("gemm_join_sm90a", fmt.Sprint("gemm_join_", c.DType()), g, c, partials, size.rows, size.columns, plan.splits, flag(plan.transposed))
 }

@@ -66,7 +66,7 @@ type wgmmaPlan struct {
 	group      blockGroup
 	// splits is the number of blocks that divide a tile's depth.
 	splits int64
-	// joined puts each split in a cluster of its own. A second kernel adds up their products.
+	// joined is split-K through global memory. Each split has a cluster of its own, and a second kernel adds up their products.
 	joined  bool
 	padding padding
 }

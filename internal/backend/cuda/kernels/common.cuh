@@ -33,6 +33,13 @@ DEVICE uint64_t now_ns() {
   return ns;
 }
 
+// load_acquire reads a flag or a counter that another block sets. Later loads see what that block wrote before it.
+DEVICE unsigned load_acquire(const unsigned* from) {
+  unsigned value;
+  asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(from) : "memory");
+  return value;
+}
+
 // load_streaming loads without allocating in L1. It is for data that no thread reads again, and leaves L1 to data that
 // is reused. In a kernel that also writes much, it costs a few percent of DRAM bandwidth: use a plain load there.
 template <typename P>

@@ -100,12 +100,6 @@ DEVICE Task next_task(unsigned* started, unsigned lag) {
   return turn % 2 == 0 ? Task{turn / 2, true} : Task{lag + turn / 2, false};
 }
 
-DEVICE unsigned load_acquire(const unsigned* from) {
-  unsigned value;
-  asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(from) : "memory");
-  return value;
-}
-
 // wait_for returns once the counter has reached `count`.
 DEVICE void wait_for(const unsigned* counter, unsigned count, Watchdog watchdog) {
   const uint64_t deadline = now_ns() + Watchdog::kTimeoutNs;

@@ -150,7 +150,7 @@ func (f *linkAnalysis) setupFindings() (findings []record.Finding) {
 		places := partition.Keys(same, func(p setUpProblem) record.Place { return p.at })
 		finding := judge.Unplaced(record.Warn, kindSetUp, judge.Summary(places, "%s", commonPart(same[0])), same[0].remedy)
 		finding.Incomplete = slices.ContainsFunc(same, func(p setUpProblem) bool { return p.incomplete })
-		// A warning on every node sets none apart. Naming them all would hide the nodes that other warnings name.
+		// A warning that holds for every node lists no places. Otherwise all would count as warned, and hide those with a fault of their own.
 		hosts := partition.Keys(places, judge.HostOf)
 		if !finding.Incomplete && len(hosts) > 1 && len(hosts) == len(f.manifest.Inventory) {
 			finding.Summary = "every node: " + commonPart(same[0])

@@ -76,6 +76,7 @@ struct DensePlan {
   DEVICE int group_in_cluster() const { return cluster_block_rank() >> group_log2(); }
   DEVICE int split() const { return group_in_cluster() + blockIdx.y; }
 
+  // has_one_tile reports whether each block computes a single tile, and so is not persistent.
   DEVICE bool has_one_tile() const { return epilogue >= kPartialSums; }
 
   DEVICE PipelineLayout layout() const {

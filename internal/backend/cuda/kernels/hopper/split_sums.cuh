@@ -7,7 +7,8 @@
 
 #include "mainloop.cuh"
 
-// A SplitScratch mirrors splitScratch in grouped_hopper_transposed.go. It has a slot for each consumer warp of the grid.
+// A SplitScratch has a slot for each consumer warp of the grid. It mirrors splitScratch in
+// grouped_hopper_transposed.go.
 struct SplitScratch {
   float4* sums;
   // ready is 1 for a slot whose sums are written. It is 0 between launches.
@@ -69,11 +70,5 @@ struct SplitScratch {
         acc.at[4 * i + 3] += other.w;
       }
     }
-  }
-
-  static DEVICE uint32_t load_acquire(const uint32_t* from) {
-    uint32_t value;
-    asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(from) : "memory");
-    return value;
   }
 };
